@@ -1,0 +1,59 @@
+package io.tidemark.postgres;
+
+import io.agroal.api.AgroalDataSource;
+import io.quarkus.agroal.DataSource;
+import io.tidemark.base.Setting;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Singleton;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+
+/**
+ * The user's PostgreSQL. Connects on first use, and throws every error as a {@code Fault}. Sessions are in UTC and
+ * keep no state between transactions, so a pooler in transaction mode may stand in between.
+ */
+@Singleton
+public class Postgres {
+    @FunctionalInterface
+    public interface Use<T> {
+        T with(Session session) throws SQLException;
+    }
+
+    private final Instance<AgroalDataSource> pool;
+
+    Postgres(@DataSource("source") Instance<AgroalDataSource> pool) {
+        this.pool = pool;
+    }
+
+    /** Each statement commits by itself. */
+    public <T> T session(Use<T> use) {
+        Setting.POSTGRES_URL.required();
+        try (Connection connection = pool.get().getConnection()) {
+            return use.with(new Session(connection));
+        } catch (SQLException e) {
+            throw PostgresFaults.of(e, Setting.POSTGRES_URL);
+        }
+    }
+
+    /** One read-committed transaction, each statement of which is cancelled after the timeout. */
+    public <T> T transaction(Duration timeout, Use<T> use) {
+        return transaction("", timeout, use);
+    }
+
+    /** One read-only transaction whose statements all see the same snapshot. */
+    public <T> T snapshot(Duration timeout, Use<T> use) {
+        return transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; ", timeout, use);
+    }
+
+    private <T> T transaction(String mode, Duration timeout, Use<T> use) {
+        // The pool rolls back a connection that is returned uncommitted.
+        return session(session -> {
+            session.connection().setAutoCommit(false);
+            session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis());
+            T result = use.with(session);
+            session.connection().commit();
+            return result;
+        });
+    }
+}
