@@ -1,10 +1,22 @@
 # Installs the programs that ./dev needs, from conda-forge, on first use.
 
-home=${TIDEMARK_DEV_HOME:-$PWD/.dev}
+home=$(realpath --canonicalize-missing "${TIDEMARK_DEV_HOME:-.dev}")
 
 fail() {
   echo "dev: $*" >&2
   exit 1
+}
+
+# needs PROGRAM ADVICE
+needs() { command -v "$1" >/dev/null || fail "needs $1: $2"; }
+
+# exclusively COMMAND...: one ./dev at a time installs, starts or stops things. Servers do not inherit the lock.
+exclusively() {
+  mkdir -p "$home"
+  {
+    flock 9
+    "$@" 9>&-
+  } 9>"$home/lock"
 }
 
 # conda_install FOLDER PACKAGE...
@@ -12,7 +24,8 @@ conda_install() {
   local prefix=$home/$1 client
   shift
   [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ] || return 0
-  client=$(command -v micromamba || command -v mamba || command -v conda) ||
+  client=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
+  [ -n "$client" ] ||
     fail "needs micromamba, mamba or conda: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
   echo "Installing $*" >&2
   rm -rf "$prefix"
@@ -21,11 +34,26 @@ conda_install() {
 }
 
 use_tools() {
-  conda_install tools openjdk=25 maven=3.9 postgresql=18 redis-server=8 curl
+  [ "$(uname -sm)" = "Linux x86_64" ] || fail "runs on Linux x86-64 only; elsewhere, build with JDK 25 and: mvn package"
+  exclusively conda_install tools openjdk=25 maven=3.9 postgresql=18 redis-server=8 curl
   export TIDEMARK_DEV_HOME=$home JAVA_HOME=$home/tools/lib/jvm PATH=$home/tools/bin:$PATH
   # This JDK has CA roots of its own; behind a company's proxy Maven needs the system's.
   local roots
   for roots in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
     [ ! -r $roots ] || export MAVEN_OPTS="-Djavax.net.ssl.trustStore=$roots ${MAVEN_OPTS:-}"
   done
+}
+
+# What the tests of k8s/ and of the container image run.
+use_deployment_tools() {
+  exclusively conda_install kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
+  exclusively conda_install bubblewrap bubblewrap
+}
+
+# The user's GraalVM or Mandrel, or else a toolchain of our own.
+use_graalvm() {
+  [ -z "${GRAALVM_HOME:-}" ] || return 0
+  if command -v native-image >/dev/null; then return 0; fi
+  export GRAALVM_HOME=$home/graalvm
+  exclusively native/toolchain/install.sh "$GRAALVM_HOME"
 }

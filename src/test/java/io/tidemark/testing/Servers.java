@@ -1,14 +1,28 @@
 package io.tidemark.testing;
 
+import java.io.IOException;
+import java.io.Reader;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Properties;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The servers that {@code ./dev up} starts. Tests use no others, whatever the environment says. */
 public final class Servers {
-    public static final int POSTGRES_PORT = 15432;
-    public static final int REDIS_PORT = 16379;
-    public static final int CLICKHOUSE_PORT = 18123;
-    public static final int MONGODB_PORT = 17017;
+    public static final int POSTGRES_PORT = port("postgres");
+    public static final int REDIS_PORT = port("redis");
+    public static final int CLICKHOUSE_PORT = port("clickhouse");
+    public static final int MONGODB_PORT = port("mongodb");
+
+    private static final int FIRST_FREE_PORT = 10_300;
+    private static final int FREE_PORTS = 11_000;
+    private static final AtomicInteger PORTS_TRIED =
+            new AtomicInteger(ThreadLocalRandom.current().nextInt(FREE_PORTS));
 
     private Servers() {}
 
@@ -23,12 +37,25 @@ public final class Servers {
                 + "/?user=test&password=test&wait_end_of_query=1&async_insert=0&database=" + database);
     }
 
-    /** A loopback port that nothing listens on. */
+    /** A loopback port that stays free: no other test gets it, and the kernel hands out only higher ones. */
     public static int freePort() {
-        try (var socket = new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (java.io.IOException e) {
-            throw new java.io.UncheckedIOException(e);
+        while (true) {
+            int port = FIRST_FREE_PORT + PORTS_TRIED.getAndIncrement() % FREE_PORTS;
+            try (var _ = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+                return port;
+            } catch (IOException taken) {
+                // Another program has it: try the next.
+            }
+        }
+    }
+
+    private static int port(String server) {
+        try (Reader file = Files.newBufferedReader(home().resolve("ports"))) {
+            Properties ports = new Properties();
+            ports.load(file);
+            return Integer.parseInt(ports.getProperty(server + "_port"));
+        } catch (IOException e) {
+            throw new UncheckedIOException("the servers are not set up: run ./dev up", e);
         }
     }
 }
