@@ -169,7 +169,8 @@ public class ClickHouse {
                 .setSocketTcpNodelay(true)
                 .compressionMethod(CompressionMethod.LZ4)
                 .compressClientRequest(compress)
-                .compressServerResponse(compress)
+                // Replies are small, and the server picks their codec: from 26.9 on, one that needs a native library.
+                .compressServerResponse(false)
                 .serverSetting("async_insert", "0");
         if (secure) {
             Setting.CA_FILE.value().ifPresent(builder::setRootCertificate);
