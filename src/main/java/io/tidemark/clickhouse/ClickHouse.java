@@ -13,6 +13,7 @@ import io.tidemark.base.Fault;
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
 import io.tidemark.base.Setting;
+import io.tidemark.base.Store;
 import io.tidemark.base.StoreUrl;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -25,7 +26,7 @@ import java.util.function.Supplier;
 
 /** The user's ClickHouse. Connects on first use, never re-sends a statement, and throws every error as a {@code Fault}. */
 @Singleton
-public class ClickHouse {
+public class ClickHouse implements Store {
     @FunctionalInterface
     public interface Body {
         void writeTo(OutputStream out) throws IOException;
@@ -129,6 +130,21 @@ public class ClickHouse {
         while (number("SELECT count() FROM system.processes WHERE " + ours) > 0) {
             execute("KILL QUERY WHERE " + ours + " SYNC");
         }
+    }
+
+    @Override
+    public String name() {
+        return "clickhouse";
+    }
+
+    @Override
+    public Setting setting() {
+        return Setting.CLICKHOUSE_URL;
+    }
+
+    @Override
+    public void ping() {
+        execute("SELECT 1");
     }
 
     private QueryResponse send(Statement statement, ClickHouseFormat format) throws Exception {

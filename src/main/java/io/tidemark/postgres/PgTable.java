@@ -1,6 +1,7 @@
 package io.tidemark.postgres;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Spelling;
 import java.util.List;
 import java.util.Optional;
 
@@ -77,7 +78,7 @@ public record PgTable(
     public Column requireColumn(String columnName) {
         return column(columnName)
                 .orElseThrow(() -> new Refusal(sql + " has no column " + columnName
-                        + io.tidemark.base.Spelling.hint(
+                        + Spelling.hint(
                                 columnName, columns.stream().map(Column::name).toList())));
     }
 }

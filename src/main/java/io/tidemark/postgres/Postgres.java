@@ -3,6 +3,7 @@ package io.tidemark.postgres;
 import io.agroal.api.AgroalDataSource;
 import io.quarkus.agroal.DataSource;
 import io.tidemark.base.Setting;
+import io.tidemark.base.Store;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
 import java.sql.Connection;
@@ -14,7 +15,7 @@ import java.time.Duration;
  * keep no state between transactions, so a pooler in transaction mode may stand in between.
  */
 @Singleton
-public class Postgres {
+public class Postgres implements Store {
     @FunctionalInterface
     public interface Use<T> {
         T with(Session session) throws SQLException;
@@ -44,6 +45,21 @@ public class Postgres {
     /** One read-only transaction whose statements all see the same snapshot. */
     public <T> T snapshot(Duration timeout, Use<T> use) {
         return transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; ", timeout, use);
+    }
+
+    @Override
+    public String name() {
+        return "postgres";
+    }
+
+    @Override
+    public Setting setting() {
+        return Setting.POSTGRES_URL;
+    }
+
+    @Override
+    public void ping() {
+        session(session -> session.execute("SELECT 1"));
     }
 
     private <T> T transaction(String mode, Duration timeout, Use<T> use) {

@@ -5,6 +5,7 @@ import io.smallrye.mutiny.Uni;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Fault.Nature;
 import io.tidemark.base.Setting;
+import io.tidemark.base.Store;
 import io.tidemark.base.StoreUrl;
 import io.vertx.mutiny.redis.client.Command;
 import io.vertx.mutiny.redis.client.Redis;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Redis through the Quarkus client. Connects on first use, and fails with a {@code Fault}. */
 @Singleton
-public class RedisStore {
+public class RedisStore implements Store {
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     private final Instance<Redis> client;
@@ -73,6 +74,21 @@ public class RedisStore {
         String message = cause.getMessage() == null ? "no reply" : cause.getMessage();
         Nature nature = message.matches("(?s)(WRONGPASS|NOAUTH|NOPERM|ERR AUTH).*") ? Nature.DENIED : Nature.PASSING;
         return new Fault(nature, "", "Redis at " + url().hosts() + " (TIDEMARK_REDIS_URL): " + message, failure);
+    }
+
+    @Override
+    public String name() {
+        return "redis";
+    }
+
+    @Override
+    public Setting setting() {
+        return Setting.REDIS_URL;
+    }
+
+    @Override
+    public void ping() {
+        call(Command.PING);
     }
 
     private static StoreUrl url() {

@@ -3,6 +3,7 @@ package io.tidemark.testing;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
@@ -11,6 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.commons.io.IOUtils;
 
 /** A loopback TCP proxy in front of one of the test's servers, which cuts connections and loses replies on demand. */
 public final class Proxy implements AutoCloseable {
@@ -62,7 +64,7 @@ public final class Proxy implements AutoCloseable {
             if (down) {
                 throw new IOException("down");
             }
-            server.connect(new java.net.InetSocketAddress(InetAddress.getLoopbackAddress(), serverPort));
+            server.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), serverPort));
         } catch (IOException e) {
             drop(client);
             drop(server);
@@ -105,7 +107,7 @@ public final class Proxy implements AutoCloseable {
 
     private void drop(Socket socket) {
         sockets.remove(socket);
-        org.apache.commons.io.IOUtils.closeQuietly(socket);
+        IOUtils.closeQuietly(socket);
     }
 
     @Override

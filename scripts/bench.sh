@@ -1,0 +1,9 @@
+# ./dev bench [NAME] [-Drows=N] [-Drounds=N]: times Tidemark beside the alternatives, on the servers of ./dev up.
+# It times target/tidemark where ./dev native has built it, and the JVM build otherwise.
+
+bench() {
+  local name='*' binary=()
+  [[ ${1:--} == -* ]] || { name=${1^} && shift; }
+  [ ! -x target/tidemark ] || binary=(-Dtidemark.binary=target/tidemark)
+  run_tests only "${name}Bench" -Dtidemark.bench=true "${binary[@]}" "$@"
+}
