@@ -28,6 +28,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ControlCommands.Cancel.class,
             RejectsCommand.class,
             VerifyCommand.class,
+            CompletionCommand.class,
         })
 final class Tidemark implements Callable<Integer> {
     static final String VERSION = "0.1.0";

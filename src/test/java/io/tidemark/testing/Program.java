@@ -68,7 +68,7 @@ public final class Program implements AutoCloseable {
                 System.getProperty("java.home") + "/bin/java",
                 "-Xmx320m",
                 "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
+                Boolean.getBoolean("tidemark.bench") ? "-XX:+TieredCompilation" : "-XX:TieredStopAtLevel=1",
                 "-jar",
                 app.resolve("quarkus-run.jar").toString());
     }

@@ -1,0 +1,17 @@
+package io.tidemark.cli;
+
+import picocli.AutoComplete;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(name = "completion", description = "Print a completion script for bash and zsh.")
+final class CompletionCommand implements Runnable {
+    @Spec
+    CommandSpec spec;
+
+    @Override
+    public void run() {
+        System.out.print(AutoComplete.bash(spec.root().name(), spec.root().commandLine()));
+    }
+}
