@@ -74,8 +74,12 @@ public final class Main {
 
         /** On SIGTERM the stores stay open until the steps in hand are finished. */
         void finishSteps(@Observes ShutdownEvent event) {
+            boolean signalled = !ended.isDone();
             services.threads().shutDown();
-            ended.join();
+            // The signal is how serve is meant to end. A run that it cut short keeps the JVM's 143, and so is retried.
+            if (signalled && ended.join() == Exit.OK && chosen instanceof ServeCommand) {
+                Runtime.getRuntime().halt(Exit.OK);
+            }
         }
     }
 }

@@ -21,6 +21,11 @@ public class Postgres implements Store {
         T with(Session session) throws SQLException;
     }
 
+    private interface Rollback extends AutoCloseable {
+        @Override
+        void close() throws SQLException;
+    }
+
     private final Instance<AgroalDataSource> pool;
 
     Postgres(@DataSource("source") Instance<AgroalDataSource> pool) {
@@ -63,13 +68,16 @@ public class Postgres implements Store {
     }
 
     private <T> T transaction(String mode, Duration timeout, Use<T> use) {
-        // The pool rolls back a connection that is returned uncommitted.
         return session(session -> {
-            session.connection().setAutoCommit(false);
-            session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis());
-            T result = use.with(session);
-            session.connection().commit();
-            return result;
+            Connection connection = session.connection();
+            connection.setAutoCommit(false);
+            // The pool would commit what is left open, by turning auto-commit on again.
+            try (Rollback _ = connection::rollback) {
+                session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis());
+                T result = use.with(session);
+                connection.commit();
+                return result;
+            }
         });
     }
 }

@@ -17,13 +17,13 @@ public final class Rejects {
 
     private static final String SET_ASIDE = """
             INSERT INTO tidemark.reject (job, key, column_name, cause, payload)
-            SELECT ?1, * FROM unnest(?2::text[], ?3::text[], ?4::text[], ?5::text[])
+            SELECT ?1, * FROM unnest(CAST(?2 AS text[]), CAST(?3 AS text[]), CAST(?4 AS text[]), CAST(?5 AS text[]))
             ON CONFLICT (job, md5(key)) WHERE waived IS NULL DO UPDATE
             SET column_name = excluded.column_name, cause = excluded.cause, payload = excluded.payload, rejected = now()
             """;
     private static final String RESOLVE = """
             DELETE FROM tidemark.reject
-            WHERE job = ?1 AND waived IS NULL AND md5(key) = ANY (ARRAY(SELECT md5(k) FROM unnest(?2::text[]) k))
+            WHERE job = ?1 AND waived IS NULL AND md5(key) = ANY (ARRAY(SELECT md5(k) FROM unnest(CAST(?2 AS text[])) k))
             """;
     private static final String OPEN = "FROM tidemark.reject WHERE job = ?1 AND waived IS NULL";
 

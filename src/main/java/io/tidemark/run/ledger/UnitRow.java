@@ -19,7 +19,7 @@ public class UnitRow extends PanacheEntityBase {
     private static final String ADD = """
             INSERT INTO tidemark.unit AS u (job, run, name, stage, lasting, cursor)
             SELECT ?1, ?2, name, stage, lasting, cursor
-            FROM json_to_recordset(?3::json) n(name text, stage int, lasting boolean, cursor text)
+            FROM json_to_recordset(CAST(?3 AS json)) n(name text, stage int, lasting boolean, cursor text)
             ON CONFLICT (job, name) DO UPDATE
             SET run = excluded.run, stage = excluded.stage, done = false, rows = 0, hold = NULL, held_until = NULL
             WHERE u.run <> excluded.run
@@ -63,7 +63,7 @@ public class UnitRow extends PanacheEntityBase {
     public static List<UnitRow> inTheWayOf(RunRow locker) {
         return locker.locks.length == 0 ? List.of() : Sql.list(UnitRow.class, """
                 SELECT u.* FROM tidemark.run r JOIN tidemark.unit u ON u.run = r.id AND NOT u.done
-                WHERE r.finished IS NULL AND r.job <> ?1 AND r.writes && ?2::text[] AND u.owner IS NOT NULL AND NOT u.awaiting
+                WHERE r.finished IS NULL AND r.job <> ?1 AND r.writes && CAST(?2 AS text[]) AND u.owner IS NOT NULL AND NOT u.awaiting
                 """, locker.job, locker.locks);
     }
 
