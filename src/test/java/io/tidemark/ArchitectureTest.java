@@ -16,31 +16,52 @@ class ArchitectureTest {
 
     /** Top to bottom. */
     private static final List<List<String>> LAYERS = List.of(
-            List.of("cli", "web", "graal"), KINDS, List.of("transfer"), List.of("run"), List.of("postgres", "clickhouse", "mongo", "redis"), List.of("base"));
+            List.of("cli", "web", "graal"),
+            KINDS,
+            List.of("transfer"),
+            List.of("run"),
+            List.of("postgres", "clickhouse", "mongo", "redis"),
+            List.of("base"));
 
-    private static final JavaClasses PRODUCT = new ClassFileImporter().withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS).importPackages("io.tidemark");
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .importPackages("io.tidemark");
 
     @Test
     void importsPointDownAndNeverSideways() {
         for (int layer = 0; layer < LAYERS.size(); layer++) {
             for (String name : LAYERS.get(layer)) {
-                Stream<String> forbidden = LAYERS.subList(0, layer + 1).stream().flatMap(List::stream).filter(other -> !other.equals(name));
-                noClasses().that().resideInAnyPackage(packages(Stream.of(name)))
-                        .should().dependOnClassesThat().resideInAnyPackage(packages(forbidden))
-                        .allowEmptyShould(true).check(PRODUCT);
+                Stream<String> forbidden = LAYERS.subList(0, layer + 1).stream()
+                        .flatMap(List::stream)
+                        .filter(other -> !other.equals(name));
+                noClasses()
+                        .that()
+                        .resideInAnyPackage(packages(Stream.of(name)))
+                        .should()
+                        .dependOnClassesThat()
+                        .resideInAnyPackage(packages(forbidden))
+                        .allowEmptyShould(true)
+                        .check(PRODUCT);
             }
         }
     }
 
     @Test
     void everyPackageHasItsPlace() {
-        classes().should().resideInAnyPackage(packages(LAYERS.stream().flatMap(List::stream))).check(PRODUCT);
+        classes()
+                .should()
+                .resideInAnyPackage(packages(LAYERS.stream().flatMap(List::stream)))
+                .check(PRODUCT);
     }
 
     @Test
     void kindsKnowTheRunnerOnlyByItsContract() {
-        noClasses().that().resideInAnyPackage(packages(Stream.concat(KINDS.stream(), Stream.of("transfer"))))
-                .should().dependOnClassesThat().resideInAnyPackage("io.tidemark.run.engine", "io.tidemark.run.ledger", "io.tidemark.run.jobfile")
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(Stream.concat(KINDS.stream(), Stream.of("transfer"))))
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.tidemark.run.engine", "io.tidemark.run.ledger", "io.tidemark.run.jobfile")
                 .check(PRODUCT);
     }
 

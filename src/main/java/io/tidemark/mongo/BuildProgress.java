@@ -50,7 +50,8 @@ public record BuildProgress(
     static Optional<BuildProgress> parse(List<BsonDocument> operations, String namespace, SortKey key) {
         Map<String, List<BsonDocument>> byShard = operations.stream()
                 .filter(operation -> builds(operation, namespace, key))
-                .collect(Collectors.groupingBy(operation -> text(operation, "shard"), TreeMap::new, Collectors.toList()));
+                .collect(Collectors.groupingBy(
+                        operation -> text(operation, "shard"), TreeMap::new, Collectors.toList()));
         int shards = byShard.containsKey("") ? 0 : byShard.size();
         return byShard.values().stream().map(shard -> ofOneShard(shard, shards)).min(BY_PROGRESS);
     }

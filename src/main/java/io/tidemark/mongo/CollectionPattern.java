@@ -52,13 +52,15 @@ public record CollectionPattern(String database, String glob) {
                 .asMatchPredicate();
         List<SourceCollection> found = all.stream()
                 .filter(entry -> matches.test(name(entry)))
-                .filter(entry -> !matchesSeveral() || !(type(entry).equals("view") || name(entry).startsWith("system.")))
+                .filter(entry -> !matchesSeveral()
+                        || !(type(entry).equals("view") || name(entry).startsWith("system.")))
                 .map(entry -> collection(mongo, entry))
                 .sorted(Comparator.comparing(SourceCollection::name))
                 .toList();
         if (found.isEmpty()) {
             throw new Refusal("MongoDB has no collection " + this
-                    + Spelling.hint(glob, all.stream().map(CollectionPattern::name).toList()));
+                    + Spelling.hint(
+                            glob, all.stream().map(CollectionPattern::name).toList()));
         }
         return found;
     }

@@ -214,7 +214,9 @@ public final class Fields {
         ByteBuffer alone = ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN);
         alone.putInt(size).put(bytes[start]).put((byte) 0).put(bytes, value, end - value);
         try {
-            return new RawBsonDocument(alone.array()).decode(new BsonDocumentCodec()).get("");
+            return new RawBsonDocument(alone.array())
+                    .decode(new BsonDocumentCodec())
+                    .get("");
         } catch (BSONException | IllegalArgumentException | IndexOutOfBoundsException e) {
             throw malformed();
         }

@@ -31,7 +31,8 @@ public final class IndexBuild {
             return true;
         }
         if (request == null) {
-            request = CompletableFuture.runAsync(index::create, Thread.ofPlatform().daemon()::start);
+            request = CompletableFuture.runAsync(
+                    index::create, Thread.ofPlatform().daemon()::start);
         }
         try {
             request.get(patience.toMillis(), TimeUnit.MILLISECONDS);
@@ -44,7 +45,8 @@ public final class IndexBuild {
             if (!(e.getCause() instanceof Fault fault)) {
                 throw new IllegalStateException(e.getCause());
             }
-            if (fault.mayPass() || (fault.nature() == Fault.Nature.DENIED && index.state() != SourceIndex.State.MISSING)) {
+            if (fault.mayPass()
+                    || (fault.nature() == Fault.Nature.DENIED && index.state() != SourceIndex.State.MISSING)) {
                 return readyWithin(patience); // the build goes on without our request, or is somebody else's
             }
             throw new Fault(
@@ -67,7 +69,8 @@ public final class IndexBuild {
             }
             return new Reading(latest, null);
         } catch (Fault fault) {
-            String remedy = fault.nature() == Fault.Nature.DENIED ? "; grant the inprog privilege (role clusterMonitor)" : "";
+            String remedy =
+                    fault.nature() == Fault.Nature.DENIED ? "; grant the inprog privilege (role clusterMonitor)" : "";
             return new Reading(null, Secrets.describe(fault) + remedy);
         }
     }

@@ -69,7 +69,8 @@ public class Mongo {
             return new ConnectionString(
                     server.scheme() + "://" + login + server.hosts() + "/" + server.path() + "?" + server.query());
         } catch (IllegalArgumentException e) {
-            throw Setting.MONGODB_URL.invalid("is refused by the driver: " + Secrets.hide(String.valueOf(e.getMessage())));
+            throw Setting.MONGODB_URL.invalid(
+                    "is refused by the driver: " + Secrets.hide(String.valueOf(e.getMessage())));
         }
     }
 }

@@ -24,7 +24,10 @@ final class MongoFaults {
                     ? command.getErrorMessage()
                     : String.valueOf(failure.getMessage());
             return new Fault(
-                    natureOf(failure.getCode()), String.valueOf(failure.getCode()), "MongoDB: " + cut(message), failure);
+                    natureOf(failure.getCode()),
+                    String.valueOf(failure.getCode()),
+                    "MongoDB: " + cut(message),
+                    failure);
         }
         String cause = String.valueOf(Throwables.getRootCause(failure).getMessage());
         return new Fault(Nature.PASSING, "", "MongoDB (TIDEMARK_MONGODB_URL): " + cut(cause), failure);
@@ -32,15 +35,38 @@ final class MongoFaults {
 
     private static String cut(String message) {
         // A refusal goes on to quote the whole command.
-        return Ascii.truncate(message.replaceFirst("(?s)(to execute command \\{ \\w+).*", "$1 }"), LONGEST_MESSAGE, "...");
+        return Ascii.truncate(
+                message.replaceFirst("(?s)(to execute command \\{ \\w+).*", "$1 }"), LONGEST_MESSAGE, "...");
     }
 
     private static Nature natureOf(int code) {
         return switch (code) {
             case 13, 18, 8000 -> Nature.DENIED;
-            // A host away, an election or shutdown, a cursor that was lost or killed, a timeout, overload, bad luck in $sample.
-            case 6, 7, 43, 50, 64, 89, 91, 133, 134, 175, 189, 202, 237, 262, 462, 9001, 10107, 11600, 11602, 13388, 13435,
-                    13436, 28799 -> Nature.PASSING;
+            // A host away, an election or shutdown, a cursor that was lost or killed, a timeout, overload, bad luck in
+            // $sample.
+            case 6,
+                    7,
+                    43,
+                    50,
+                    64,
+                    89,
+                    91,
+                    133,
+                    134,
+                    175,
+                    189,
+                    202,
+                    237,
+                    262,
+                    462,
+                    9001,
+                    10107,
+                    11600,
+                    11602,
+                    13388,
+                    13435,
+                    13436,
+                    28799 -> Nature.PASSING;
             default -> Nature.LASTING;
         };
     }

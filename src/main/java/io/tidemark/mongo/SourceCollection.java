@@ -60,9 +60,8 @@ public record SourceCollection(Mongo mongo, String database, String name) {
     }
 
     private List<Position> sortedSample(SortKey key, int size) {
-        List<String> topFields = key.fields().stream()
-                .map(field -> field.split("\\.", -1)[0])
-                .toList();
+        List<String> topFields =
+                key.fields().stream().map(field -> field.split("\\.", -1)[0]).toList();
         List<Position> sample = new ArrayList<>();
         try (RawDocuments keys = raw(documents -> new RawDocuments(documents.aggregate(List.of(
                 Aggregates.sample(size),

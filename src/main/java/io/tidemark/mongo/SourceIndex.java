@@ -45,22 +45,25 @@ public record SourceIndex(SourceCollection collection, SortKey key) {
     /** Whether a key field has held an array, so that a document can stand at several places in the index. */
     public boolean isMultikey() {
         return !key.equals(SortKey.ID)
-                && saysMultikey(collection.call(documents -> documents.find().hintString(name()).explain(BsonDocument.class)));
+                && saysMultikey(collection.call(
+                        documents -> documents.find().hintString(name()).explain(BsonDocument.class)));
     }
 
     /** Empty if the server shows no build of this index. */
     public Optional<BuildProgress> progress() {
-        List<BsonDocument> operations = collection.mongo().call(client -> client.getDatabase("admin")
-                .withReadConcern(ReadConcern.LOCAL) // $currentOp refuses any other
-                .aggregate(INDEX_BUILDS, BsonDocument.class)
-                .into(new ArrayList<>()));
+        List<BsonDocument> operations = collection
+                .mongo()
+                .call(client -> client.getDatabase("admin")
+                        .withReadConcern(ReadConcern.LOCAL) // $currentOp refuses any other
+                        .aggregate(INDEX_BUILDS, BsonDocument.class)
+                        .into(new ArrayList<>()));
         return BuildProgress.parse(operations, collection.toString(), key);
     }
 
     /** The command that builds the index. If one is in flight it repeats its specification, and so joins it. */
     public BsonDocument createCommand() {
-        BsonDocument index =
-                listed().orElseGet(() -> new BsonDocument("key", key.pattern()).append("name", new BsonString(nameToBe())));
+        BsonDocument index = listed().orElseGet(
+                        () -> new BsonDocument("key", key.pattern()).append("name", new BsonString(nameToBe())));
         return new BsonDocument("createIndexes", new BsonString(collection.name()))
                 .append("indexes", new BsonArray(List.of(index)));
     }
@@ -68,9 +71,11 @@ public record SourceIndex(SourceCollection collection, SortKey key) {
     /** Returns when the build ends, however long that takes: a time limit would make the server abort it. */
     void create() {
         BsonDocument command = createCommand();
-        collection.mongo().call(client -> client.getDatabase(collection.database())
-                .withTimeout(0, TimeUnit.MILLISECONDS)
-                .runCommand(command));
+        collection
+                .mongo()
+                .call(client -> client.getDatabase(collection.database())
+                        .withTimeout(0, TimeUnit.MILLISECONDS)
+                        .runCommand(command));
     }
 
     /** An index on the key that holds every document, in the order in which the collection's queries compare. */
@@ -86,7 +91,8 @@ public record SourceIndex(SourceCollection collection, SortKey key) {
                         && !index.containsKey("partialFilterExpression")
                         && Objects.equals(index.get("collation"), collation))
                 .findFirst();
-        if (found.isPresent() && found.get().getBoolean("hidden", BsonBoolean.FALSE).getValue()) {
+        if (found.isPresent()
+                && found.get().getBoolean("hidden", BsonBoolean.FALSE).getValue()) {
             throw new Refusal("the index " + name(found.get()) + " of " + collection
                     + " is hidden; unhide it, or leave out order_by");
         }
@@ -100,7 +106,8 @@ public record SourceIndex(SourceCollection collection, SortKey key) {
     }
 
     private List<BsonDocument> indexes() {
-        return collection.call(documents -> documents.listIndexes(BsonDocument.class).into(new ArrayList<>()));
+        return collection.call(
+                documents -> documents.listIndexes(BsonDocument.class).into(new ArrayList<>()));
     }
 
     /** The sort makes mongos ask every shard. */

@@ -15,6 +15,7 @@ import java.time.ZoneOffset;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 
 /** Five-field cron, or {@code every 30s}. Its slots are the same instants on every replica. */
 public final class Schedule {
@@ -83,14 +84,13 @@ public final class Schedule {
 
     /** A named hour comes once a day: not twice when it is repeated, and right after the gap when it is skipped. */
     private static Optional<Instant> nextOnTheCalendar(ExecutionTime times, Instant time, ZoneId zone) {
-        var wall = Optional.of(time.atZone(zone).withZoneSameLocal(ZoneOffset.UTC));
-        while ((wall = wall.flatMap(times::nextExecution)).isPresent()) {
-            Instant slot = wall.get().toLocalDateTime().atZone(zone).toInstant();
-            if (slot.isAfter(time)) {
-                return Optional.of(slot);
-            }
-        }
-        return Optional.empty();
+        return Stream.iterate(
+                        times.nextExecution(time.atZone(zone).withZoneSameLocal(ZoneOffset.UTC)),
+                        Optional::isPresent,
+                        wall -> wall.flatMap(times::nextExecution))
+                .map(wall -> wall.orElseThrow().toLocalDateTime().atZone(zone).toInstant())
+                .filter(time::isBefore)
+                .findFirst();
     }
 
     @JsonValue

@@ -33,9 +33,14 @@ class BuildProgressTest {
             parse(sample).ifPresent(now -> shown.add(shown.isEmpty() ? now : now.after(shown.getLast())));
         }
 
-        assertThat(shown.stream().map(BuildProgress::stage).filter(stage -> stage != Stage.STARTING).distinct())
+        assertThat(shown.stream()
+                        .map(BuildProgress::stage)
+                        .filter(stage -> stage != Stage.STARTING)
+                        .distinct())
                 .containsExactly(Stage.SCANNING, Stage.SORTING, Stage.WRITING, Stage.DRAINING);
-        assertThat(shown.stream().map(now -> now.stage().ordinal() * 2 + now.fraction()).toList())
+        assertThat(shown.stream()
+                        .map(now -> now.stage().ordinal() * 2 + now.fraction())
+                        .toList())
                 .isSorted();
     }
 
@@ -79,14 +84,16 @@ class BuildProgressTest {
 
         assertThat(BuildProgress.parse(sample, "other.drill_events", KEY)).isEmpty();
         assertThat(BuildProgress.parse(sample, NAMESPACE + "2", KEY)).isEmpty();
-        assertThat(BuildProgress.parse(sample, NAMESPACE, SortKey.of(List.of("ts")))).isEmpty();
+        assertThat(BuildProgress.parse(sample, NAMESPACE, SortKey.of(List.of("ts"))))
+                .isEmpty();
     }
 
     @Test
     void aBuildThatRestartsIsShownToRestart() {
         BuildProgress restarted = new BuildProgress(Stage.SCANNING, 1, 100, null, 0);
 
-        assertThat(restarted.after(new BuildProgress(Stage.WRITING, 50, 100, null, 0))).isEqualTo(restarted);
+        assertThat(restarted.after(new BuildProgress(Stage.WRITING, 50, 100, null, 0)))
+                .isEqualTo(restarted);
     }
 
     private static Optional<BuildProgress> parse(List<BsonDocument> sample) {
@@ -101,7 +108,8 @@ class BuildProgressTest {
     }
 
     private static List<List<BsonDocument>> samples(String recording) throws IOException {
-        return Resources.readLines(Resources.getResource("currentop/" + recording + ".jsonl"), StandardCharsets.UTF_8).stream()
+        return Resources.readLines(Resources.getResource("currentop/" + recording + ".jsonl"), StandardCharsets.UTF_8)
+                .stream()
                 .map(line -> BsonDocument.parse(line).getArray("ops").stream()
                         .map(BsonValue::asDocument)
                         .toList())

@@ -52,7 +52,9 @@ class FieldsTest {
             text(damaged);
         });
 
-        assertThat(failure == null || failure instanceof BsonSerializationException).as("%s", failure).isTrue();
+        assertThat(failure == null || failure instanceof BsonSerializationException)
+                .as("%s", failure)
+                .isTrue();
         assertThat(text(RandomBson.bytes(BsonDocument.parse("{a: [1]}")))).isEqualTo("{\"a\":[1]}");
     }
 
@@ -73,11 +75,15 @@ class FieldsTest {
         SortKey key = SortKey.of(List.of("a.b"));
 
         for (String absent : List.of("{_id: 1}", "{_id: 1, a: 5}", "{a: {c: 1}, _id: 1}", "{a: {b: null}, _id: 1}")) {
-            assertThat(key.positionOf(RandomBson.bytes(BsonDocument.parse(absent))).map(Position::document).orElseThrow().toJson())
+            assertThat(key.positionOf(RandomBson.bytes(BsonDocument.parse(absent)))
+                            .map(Position::document)
+                            .orElseThrow()
+                            .toJson())
                     .isEqualTo("{\"a.b\": null, \"_id\": 1}");
         }
         for (String several : List.of("{_id: 1, a: [{b: 1}]}", "{_id: 1, a: {b: [1, 2]}}")) {
-            assertThat(key.positionOf(RandomBson.bytes(BsonDocument.parse(several)))).isEmpty();
+            assertThat(key.positionOf(RandomBson.bytes(BsonDocument.parse(several))))
+                    .isEmpty();
         }
     }
 

@@ -36,7 +36,9 @@ public record RandomBson(Random random) {
     private static final List<String> LETTERS = List.of("a", "b", ".", "\"", "\\", "\n", "é", "😀", " ");
 
     public static byte[] bytes(BsonDocument document) {
-        ByteBuffer buffer = new RawBsonDocument(document, new BsonDocumentCodec()).getByteBuffer().asNIO();
+        ByteBuffer buffer = new RawBsonDocument(document, new BsonDocumentCodec())
+                .getByteBuffer()
+                .asNIO();
         byte[] bytes = new byte[buffer.remaining()];
         buffer.get(bytes);
         return bytes;
@@ -56,8 +58,11 @@ public record RandomBson(Random random) {
                 new BsonDouble(random.nextInt(9) == 0 ? Double.NaN : Double.longBitsToDouble(random.nextLong()));
             case STRING, END_OF_DOCUMENT -> new BsonString(text() + (random.nextBoolean() ? "\0" : ""));
             case DOCUMENT -> depth == 0 ? new BsonDocument() : document(depth - 1);
-            case ARRAY -> new BsonArray(depth == 0 ? List.of() : List.copyOf(document(depth - 1).values()));
-            case BINARY -> new BsonBinary((byte) random.nextInt(6), noise(random.nextBoolean() ? 16 : random.nextInt(40)));
+            case ARRAY ->
+                new BsonArray(
+                        depth == 0 ? List.of() : List.copyOf(document(depth - 1).values()));
+            case BINARY ->
+                new BsonBinary((byte) random.nextInt(6), noise(random.nextBoolean() ? 16 : random.nextInt(40)));
             case UNDEFINED -> new BsonUndefined();
             case OBJECT_ID -> new BsonObjectId(new ObjectId(noise(12)));
             case BOOLEAN -> BsonBoolean.valueOf(random.nextBoolean());

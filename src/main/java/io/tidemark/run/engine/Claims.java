@@ -36,10 +36,7 @@ class Claims {
                     job -> seen.ifStillOurs()
                             .filter(unit -> !unit.done
                                     && (unit.run == null
-                                            || job.latestRun()
-                                                    .filter(run -> unit.run == run.id)
-                                                    .filter(allowed)
-                                                    .isPresent()))
+                                            || (unit.run.equals(job.run) && allowed.test(RunRow.get(unit.run)))))
                             .map(unit -> {
                                 job.lockLosses += unit.owner == null ? 0 : 1;
                                 unit.claim(lease.token());

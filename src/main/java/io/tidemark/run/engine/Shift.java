@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** One process's part in one run: watches the ledger, claims units and hands each to a {@link Worker}. */
 final class Shift {
@@ -39,7 +40,7 @@ final class Shift {
     private final Set<String> mine = ConcurrentHashMap.newKeySet();
     private final Map<String, Backoff> troubles = new ConcurrentHashMap<>();
     private final Semaphore news = new Semaphore(0);
-    private final AtomicReference<Throwable> failure = new AtomicReference<>();
+    private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
     private volatile boolean halted;
     private volatile boolean lockedOut;
 

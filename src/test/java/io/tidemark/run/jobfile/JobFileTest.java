@@ -24,7 +24,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 class JobFileTest {
     public record Since(String column, Duration last) {}
 
-    public record Spec(String from, List<String> key, Map<String, String> columns, Optional<Since> since, Optional<Long> maxRate) {}
+    public record Spec(
+            String from,
+            List<String> key,
+            Map<String, String> columns,
+            Optional<Since> since,
+            Optional<Long> maxRate) {}
 
     private record Parsed(Definition<?> definition, Lifetime lifetime) implements Job {
         @Override
@@ -55,11 +60,19 @@ class JobFileTest {
                 since: {column: created_at, last: 180d}
                 max_rate: 5000
             """;
-    private static final Spec EXPECTED = new Spec("café", List.of("id"), Map.of("Total", "no"), Optional.of(new Since("created_at", Duration.ofDays(180))), Optional.of(5000L));
+    private static final Spec EXPECTED = new Spec(
+            "café",
+            List.of("id"),
+            Map.of("Total", "no"),
+            Optional.of(new Since("created_at", Duration.ofDays(180))),
+            Optional.of(5000L));
 
     private static Definition<?> read(byte[] content) {
         Map<String, String> environment = Map.of("TABLE", "café", "ODD", "a: [b # $1", "EMPTY", "");
-        return new JobFile(List.of(new Sample("backfill", Spec.class)), _ -> null).read("jobs.yaml", content, environment).get("orders").definition();
+        return new JobFile(List.of(new Sample("backfill", Spec.class)), _ -> null)
+                .read("jobs.yaml", content, environment)
+                .get("orders")
+                .definition();
     }
 
     private static Definition<?> read(String text) {
@@ -105,7 +118,8 @@ class JobFileTest {
 
     @Test
     void aVariablesValueStaysText() {
-        assertThat(((Spec) read(CLEAN.replace("café", "${ODD} $${ODD}")).spec()).from()).isEqualTo("a: [b # $1 ${ODD}");
+        assertThat(((Spec) read(CLEAN.replace("café", "${ODD} $${ODD}")).spec()).from())
+                .isEqualTo("a: [b # $1 ${ODD}");
     }
 
     @ParameterizedTest
@@ -130,7 +144,10 @@ class JobFileTest {
             orders:        | my orders:          | line 2: a job's name
             """)
     void aMistakeIsNamedWithItsLine(String clean, String typed, String message) {
-        assertThatThrownBy(() -> read(CLEAN.replace(clean, typed))).isInstanceOf(Refusal.class).hasMessageStartingWith("jobs.yaml, line ").hasMessageContaining(message);
+        assertThatThrownBy(() -> read(CLEAN.replace(clean, typed)))
+                .isInstanceOf(Refusal.class)
+                .hasMessageStartingWith("jobs.yaml, line ")
+                .hasMessageContaining(message);
     }
 
     @Test

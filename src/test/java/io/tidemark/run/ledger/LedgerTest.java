@@ -8,6 +8,8 @@ import org.junit.jupiter.api.Test;
 class LedgerTest {
     @Test
     void theVersionIsThatOfTheLastMigration() {
-        assertThat(new File("src/main/resources/db/migration").list()).hasSize(Ledger.VERSION).anyMatch(name -> name.startsWith("V" + Ledger.VERSION + "__"));
+        assertThat(new File("src/main/resources/db/migration").list())
+                .hasSize(Ledger.VERSION)
+                .anyMatch(name -> name.startsWith("V" + Ledger.VERSION + "__"));
     }
 }
