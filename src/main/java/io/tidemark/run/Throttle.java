@@ -1,0 +1,105 @@
+package io.tidemark.run;
+
+import io.tidemark.base.Fault;
+import io.tidemark.redis.RedisStore;
+import io.vertx.mutiny.redis.client.Command;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Says when a job should hold: while a database suffers, and to keep all its processes together under a rate. */
+public final class Throttle {
+    /** One sign of a database's health. A {@code Fault} means that it cannot be read. */
+    public record Probe(String name, Reader reader) {
+        @FunctionalInterface
+        public interface Reader {
+            /** Why to hold, with the figure; empty if all is well. */
+            Optional<String> trouble();
+        }
+    }
+
+    private static final Duration PROBE_INTERVAL = Duration.ofSeconds(1);
+    private static final int CHUNKS_PER_SECOND = 4;
+
+    /** Keeps the time until which the rows sent so far are paid for; adds ARGV[1] ms and returns the ms still owed. */
+    private static final String PAY = """
+            local time = redis.call('TIME')
+            local now = time[1] * 1000 + time[2] / 1000
+            local paid = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now - ARGV[2]) + ARGV[1]
+            if tonumber(ARGV[1]) > 0 then
+              redis.call('SET', KEYS[1], string.format('%.3f', paid), 'PX', math.ceil(paid - now + ARGV[2]) + 1)
+            end
+            return math.ceil(paid - now)
+            """;
+
+    private final RedisStore redis;
+    private final Optional<Long> maxRate;
+    private final List<Probe> probes;
+
+    private long nextProbe = System.nanoTime();
+    private List<String> troubles = List.of();
+    private volatile List<String> unknown = List.of();
+
+    /** {@code maxRate} is in rows per second. */
+    public Throttle(RedisStore redis, Optional<Long> maxRate, List<Probe> probes) {
+        this.redis = redis;
+        this.maxRate = maxRate;
+        this.probes = probes;
+    }
+
+    /** Ask before each chunk. */
+    public Optional<Outcome> hold(Step step) {
+        List<String> reasons = troubles();
+        if (!reasons.isEmpty()) {
+            return Optional.of(new Outcome.Hold(String.join("; ", reasons), PROBE_INTERVAL));
+        }
+        return maxRate.flatMap(rate -> Optional.of(pay(step, 0))
+                .filter(owed -> owed > 0)
+                .map(owed -> new Outcome.Hold("max_rate is %,d rows/s".formatted(rate), Duration.ofMillis(owed))));
+    }
+
+    /** Tell after each chunk. */
+    public void sent(Step step, long rows) {
+        maxRate.ifPresent(rate -> pay(step, rows * 1000.0 / rate));
+    }
+
+    /** The most rows that one chunk may span, so that the rate is even. */
+    public long largestChunk(int parallelism) {
+        return maxRate.map(rate -> Math.max(1, rate / Math.max(CHUNKS_PER_SECOND, parallelism)))
+                .orElse(Long.MAX_VALUE);
+    }
+
+    /** The probes that could not be read when last tried, each with its cause, for status and plans. */
+    public List<String> unknown() {
+        return unknown;
+    }
+
+    /** Why a job would hold now. */
+    public synchronized List<String> troubles() {
+        if (System.nanoTime() - nextProbe >= 0) {
+            List<String> found = new ArrayList<>();
+            List<String> unread = new ArrayList<>();
+            for (Probe probe : probes) {
+                try {
+                    probe.reader().trouble().ifPresent(found::add);
+                } catch (Fault fault) {
+                    unread.add(probe.name() + " is unknown (" + fault.getMessage() + ")");
+                }
+            }
+            troubles = found;
+            unknown = unread;
+            nextProbe = System.nanoTime() + PROBE_INTERVAL.toNanos();
+        }
+        return troubles;
+    }
+
+    private long pay(Step step, double millis) {
+        String key = "tidemark:" + step.installation() + ":rate:" + step.run();
+        // The time that a chunk itself took counts toward its price.
+        String credit = String.valueOf(1000 / CHUNKS_PER_SECOND);
+        return Objects.requireNonNull(redis.call(Command.EVAL, PAY, "1", key, String.valueOf(millis), credit))
+                .toLong();
+    }
+}

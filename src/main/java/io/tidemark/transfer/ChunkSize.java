@@ -1,0 +1,69 @@
+package io.tidemark.transfer;
+
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+
+/**
+ * How many source rows the next chunk should span, so that it takes about the target time and fits its share of the
+ * memory. One instance serves all of a job's threads in a process.
+ */
+public final class ChunkSize {
+    private static final long MEGABYTE = 1 << 20;
+    private static final long FIRST = 10_000;
+    private static final long MOST = 1_000_000;
+    private static final int FASTEST_GROWTH = 8;
+    /** Buffers grow by halves and are copied on the way, so the values themselves get a quarter of the heap. */
+    private static final int BUDGET_MEGABYTES =
+            (int) Math.min(1024, Runtime.getRuntime().maxMemory() / 4 / MEGABYTE);
+
+    private static final Semaphore BUDGET = new Semaphore(BUDGET_MEGABYTES, true);
+
+    private final Duration targetTime;
+    private final long most;
+    private final int megabytes;
+    private long rows;
+
+    /** {@code most} caps the rows of a chunk: see {@code Throttle.largestChunk}. */
+    public ChunkSize(Duration targetTime, int parallelism, long most) {
+        this.targetTime = targetTime;
+        this.most = Math.clamp(most, 1, MOST);
+        megabytes = Math.min(BUDGET_MEGABYTES, Math.clamp(BUDGET_MEGABYTES / parallelism, 16, 64));
+        rows = Math.min(FIRST, this.most);
+    }
+
+    public synchronized long rows() {
+        return rows;
+    }
+
+    /** The most that a chunk's block may hold. */
+    public long bytes() {
+        return megabytes * MEGABYTE;
+    }
+
+    /** Runs a chunk once the process has memory for its block, however many jobs run beside it. */
+    public <T> T withMemory(Supplier<T> chunk) {
+        BUDGET.acquireUninterruptibly(megabytes);
+        try {
+            return chunk.get();
+        } finally {
+            BUDGET.release(megabytes);
+        }
+    }
+
+    /** Learns from a chunk that spanned so many rows, filled a block of so many bytes and held the source so long. */
+    public synchronized void took(long spanned, long blockBytes, Duration time) {
+        double byTime = (double) targetTime.toNanos() / Math.max(1, time.toNanos());
+        double byMemory = 0.9 * bytes() / Math.max(1, blockBytes);
+        // A short chunk, the last of its range, is mostly overhead: its time says little.
+        if (spanned * 2 >= rows || byTime < 1) {
+            long fitting = (long) (spanned * Math.min(byTime, byMemory));
+            rows = Math.clamp(Math.clamp(fitting, rows / 2, rows * FASTEST_GROWTH), 1, most);
+        }
+    }
+
+    /** A chunk timed out, or filled its block, at so many rows. */
+    public synchronized void halve(long tooMany) {
+        rows = Math.max(1, Math.min(rows, tooMany / 2));
+    }
+}

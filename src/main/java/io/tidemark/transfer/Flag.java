@@ -1,0 +1,19 @@
+package io.tidemark.transfer;
+
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.TableName;
+import io.tidemark.run.Notes;
+import io.tidemark.run.Step;
+
+/** A row of {@code tidemark.backfills_in_progress}, by which applications know that a table is not complete yet. */
+public record Flag(String target) {
+    /** The table is named as the application names it: without its database, if that is the one of the URL. */
+    public static void raise(Step step, ClickHouse clickHouse, TableName table) {
+        boolean local = table.database().equals(clickHouse.database());
+        step.remember(Notes.BACKFILL_IN_PROGRESS, new Flag(local ? table.table() : table.toString()));
+    }
+
+    public static void lower(Step step, String job) {
+        step.forget(job, Notes.BACKFILL_IN_PROGRESS);
+    }
+}

@@ -1,0 +1,229 @@
+package io.tidemark.transfer;
+
+import com.clickhouse.data.ClickHouseFormat;
+import io.tidemark.base.Refusal;
+import io.tidemark.base.Spelling;
+import io.tidemark.clickhouse.Block;
+import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.ChTable;
+import io.tidemark.clickhouse.ChType;
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.Field;
+import io.tidemark.clickhouse.Statement;
+import io.tidemark.clickhouse.TableName;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Base64;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.commons.io.input.UnsynchronizedBufferedInputStream;
+
+/** The ClickHouse table that a job fills, the columns that it fills, and the rows that are there. */
+public final class Target {
+    private static final String NAME = "(`(?:[^`\\\\]|\\\\.)+`|\\w+)";
+    /** A replicated engine's first arguments are quoted texts; the version and the deletion mark follow. */
+    private static final Pattern REPLACING =
+            Pattern.compile("\\w*ReplacingMergeTree\\((?:'[^']*'(?:, )?)*+" + NAME + "(?:, " + NAME + ")?\\)");
+
+    private static final int BYTES_PER_READ = 1 << 20;
+
+    private final ClickHouse clickHouse;
+    private final ChTable table;
+    private final List<Field> fields;
+    private final int keyWidth;
+    private final Optional<String> stamp;
+
+    /**
+     * Refuses a table or a column that cannot be filled exactly. Changes nothing.
+     *
+     * @param key the target's columns that identify a source row
+     * @param filled the columns that the source has values for; blocks have the key's first, then these in order
+     * @param mayBeNull whether the source may have NULL for a column
+     */
+    public Target(
+            ClickHouse clickHouse, ChTable table, List<String> key, List<String> filled, Predicate<String> mayBeNull) {
+        if (!Set.of("MergeTree", "ReplacingMergeTree").contains(table.family())) {
+            throw new Refusal(
+                    table.name() + " has the engine " + table.engine() + ", so what an interrupted insert left"
+                            + " cannot be read back; fill a MergeTree or ReplacingMergeTree table");
+        }
+        this.clickHouse = clickHouse;
+        this.table = table;
+        keyWidth = key.size();
+        fields = Stream.concat(key.stream(), filled.stream())
+                .distinct()
+                .map(name -> Field.of(clickHouse, insertable(table, name), !key.contains(name) && mayBeNull.test(name)))
+                .toList();
+        stamp = version().filter(name -> indexOf(name) < 0).filter(this::needsStamp);
+    }
+
+    /** The column of this name, or a refusal if there is none that keeps what an insert gives it. */
+    public static ChTable.Column insertable(ChTable table, String name) {
+        List<String> names = table.columns().stream().map(ChTable.Column::name).toList();
+        ChTable.Column column = table.column(name)
+                .orElseThrow(() -> new Refusal(table.name() + " has no column " + name + Spelling.hint(name, names)));
+        if (!column.insertable()) {
+            throw new Refusal("column " + name + " of " + table.name() + " is " + column.defaultKind()
+                    + ", so it cannot be filled; take it out of columns");
+        }
+        return column;
+    }
+
+    private boolean needsStamp(String version) {
+        ChTable.Column column = table.column(version).orElseThrow();
+        if (!column.insertable() && !column.defaultExpression().contains("now")) {
+            return false;
+        }
+        if (!column.insertable() || !ChType.parse(column.type()).name().startsWith("DateTime")) {
+            throw new Refusal(
+                    "the version column " + version + " of " + name() + " gets no value from the source and"
+                            + " cannot take the time of the read, so an old row could replace a newer one; map it under columns");
+        }
+        return true;
+    }
+
+    public ChTable table() {
+        return table;
+    }
+
+    public TableName name() {
+        return table.name();
+    }
+
+    public List<Field> fields() {
+        return fields;
+    }
+
+    public List<Field> key() {
+        return fields.subList(0, keyWidth);
+    }
+
+    /** The column's place in a block, or -1 if the job does not fill it. */
+    public int indexOf(String column) {
+        return fields.stream().map(Field::name).toList().indexOf(column);
+    }
+
+    public boolean isReplacing() {
+        return table.family().equals("ReplacingMergeTree");
+    }
+
+    /** A Replacing table's version column. */
+    public Optional<String> version() {
+        return engineArgument(1);
+    }
+
+    /** A Replacing table's column that marks a row as deleted. */
+    public Optional<String> deletionMark() {
+        return engineArgument(2);
+    }
+
+    /** The version column, if it takes the time at which the source was read. */
+    public Optional<String> stamp() {
+        return stamp;
+    }
+
+    private Optional<String> engineArgument(int place) {
+        Matcher engine = REPLACING.matcher(table.engineFull());
+        return Optional.ofNullable(engine.lookingAt() ? engine.group(place) : null)
+                .map(name -> name.replaceAll("^`|`$|\\\\(.)", "$1"));
+    }
+
+    /** A time as SQL. */
+    public static String time(Instant time) {
+        return "fromUnixTimestamp64Micro(toInt64(" + ChronoUnit.MICROS.between(Instant.EPOCH, time) + "), 'UTC')";
+    }
+
+    public Block newBlock() {
+        return new Block(fields, keyWidth);
+    }
+
+    /** An empty block of the key's columns alone. */
+    public Block newKeys() {
+        return new Block(key(), keyWidth);
+    }
+
+    public boolean hasRows() {
+        return !clickHouse
+                .list(statement("SELECT 1 FROM " + name().sql() + " LIMIT 1"), Object.class)
+                .isEmpty();
+    }
+
+    /** Hands over every live row, a few at a time in one block that is used again. */
+    public void scan(Consumer<Block> rows) {
+        select("1", rows);
+    }
+
+    /** As {@link #scan}, for the rows that share a key with a row of the given block. */
+    public void lookUp(Block keys, Consumer<Block> rows) {
+        if (!keys.isEmpty()) {
+            select(hasKeyOf(keys), rows);
+        }
+    }
+
+    /** Deletes the rows with these keys, but for those that were read from the source after the given time. */
+    public void delete(Block keys, Instant notAfter) {
+        if (!keys.isEmpty()) {
+            String older = stamp.map(column -> " AND " + ChSql.name(column) + " <= " + time(notAfter))
+                    .orElse("");
+            clickHouse.execute(statement("DELETE FROM " + name().sql() + " WHERE " + hasKeyOf(keys) + older)
+                    .with("allow_nondeterministic_mutations", 1));
+        }
+    }
+
+    /** A condition, for a {@link #statement}, that holds for the rows that share a key with a row of the block. */
+    public String hasKeyOf(Block rows) {
+        Block keys = rows.keys();
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try {
+            keys.write(bytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return "(%s) IN (SELECT * FROM format(Native, %s, base64Decode('%s')))"
+                .formatted(
+                        ChSql.names(key().stream().map(Field::name).toList()),
+                        ChSql.literal(keys.structure()),
+                        Base64.getEncoder().encodeToString(bytes.toByteArray()));
+    }
+
+    /** A statement that may be long, and that sees what any replica has been sent. */
+    public Statement statement(String sql) {
+        return Statement.of(sql)
+                .with("max_query_size", Math.max(1 << 18, 4L * sql.length()))
+                .with(
+                        "transform_null_in",
+                        key().stream().anyMatch(field -> field.type().isNullable()) ? 1 : 0)
+                .with("select_sequential_consistency", table.isReplicated() ? 1 : 0);
+    }
+
+    private void select(String condition, Consumer<Block> consumer) {
+        Block rows = newBlock();
+        String sql = "SELECT %s FROM %s%s WHERE %s"
+                .formatted(rows.selectList(), name().sql(), isReplacing() ? " FINAL" : "", condition);
+        clickHouse.stream(statement(sql), ClickHouseFormat.RowBinary, response -> {
+            var in = new UnsynchronizedBufferedInputStream.Builder()
+                    .setInputStream(response)
+                    .setBufferSize(1 << 16)
+                    .get();
+            for (in.mark(1); in.read() >= 0; in.mark(1)) {
+                in.reset();
+                rows.readRow(in);
+                if (rows.bytes() >= BYTES_PER_READ) {
+                    consumer.accept(rows);
+                    rows.clear();
+                }
+            }
+            consumer.accept(rows);
+            return rows;
+        });
+    }
+}

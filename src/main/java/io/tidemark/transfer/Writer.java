@@ -1,0 +1,211 @@
+package io.tidemark.transfer;
+
+import com.clickhouse.data.ClickHouseFormat;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.tidemark.base.Fault;
+import io.tidemark.clickhouse.Block;
+import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.Field;
+import io.tidemark.clickhouse.Statement;
+import io.tidemark.run.Reject;
+import io.tidemark.run.Step;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Inserts each row once, whatever crashes or is lost.
+ *
+ * <p>The ledger cannot fence ClickHouse, so every insert carries a permit: a time, by ClickHouse's clock, after which
+ * it refuses to begin. The permit is stored, under the unit's fencing number, before the insert is sent, and forgotten
+ * with the step that sent it. Whoever finds one waits until it has expired and its insert has ended, and from then on
+ * sends only what the target lacks.
+ */
+public final class Writer {
+    private static final Duration PERMIT = Duration.ofSeconds(5);
+    /** An insert that is killed may have reached the table and not its views, so it first gets time to finish. */
+    private static final Duration GRACE = Duration.ofSeconds(10);
+
+    private static final Duration POLL = Duration.ofMillis(100);
+    private static final String PERMIT_EXPIRED = "the permit of this insert has expired";
+    /** A constraint is violated, or a JSON column cannot parse its text. Either stops a block before it is written. */
+    private static final Set<String> BAD_ROW = Set.of("469", "117");
+
+    /** Past this, what ClickHouse refuses in one block is the table's fault and not a few rows'. */
+    private static final int MOST_REFUSED = 1_000;
+
+    record Permit(String queryId, long expiresMillis) {}
+
+    private final ClickHouse clickHouse;
+    private final String job;
+    private final Target target;
+    /** By unit, the latest permit whose insert is known to have ended. */
+    private final Map<String, Permit> ended = new ConcurrentHashMap<>();
+
+    public Writer(ClickHouse clickHouse, String job, Target target) {
+        this.clickHouse = clickHouse;
+        this.job = job;
+        this.target = target;
+    }
+
+    /**
+     * Delivers the rows. This saves the step before it sends: stage the new cursor and the count only afterwards, and
+     * before any other save. All rows that share a key must be in one block.
+     *
+     * @param readAt the time of the source's snapshot, which is the rows' version unless the source gives one
+     * @param hadRows whether the target may hold some of these keys from elsewhere. If so a plain table gets only the
+     *     rows that it lacks, and in a Replacing table the new rows replace the old
+     * @return the rows that ClickHouse itself refused, which are staged as rejects
+     */
+    public List<Reject> insert(Step step, Block rows, Instant readAt, boolean hadRows) {
+        Optional<Permit> earlier = step.notes().find(job, note(step), Permit.class);
+        earlier.filter(permit -> !permit.equals(ended.get(step.unit()))).ifPresent(permit -> {
+            awaitEnd(clickHouse, permit);
+            if (target.table().engine().startsWith("Replicated")) {
+                clickHouse.execute("SYSTEM SYNC REPLICA " + target.name().sql() + " LIGHTWEIGHT");
+            }
+            ended.put(step.unit(), permit);
+        });
+        boolean replace = hadRows && target.isReplacing();
+        Block lacking = earlier.isPresent() || (hadRows && !replace) ? lacking(rows, replace) : rows;
+        List<Reject> refused = new ArrayList<>();
+        sendOrReject(step, lacking, readAt, refused);
+        refused.forEach(step::reject);
+        if (earlier.isEmpty()) {
+            finish(step);
+        }
+        return refused;
+    }
+
+    /**
+     * Stages the end of all doubt about the unit's inserts. Call it once the unit is past every row that an earlier
+     * attempt may have sent: at the latest, when it is done. Until then each block is checked against the target.
+     */
+    public void finish(Step step) {
+        step.forget(job, note(step));
+    }
+
+    /** For {@code Job.rollBack}: returns once no insert of the unit can land any more. */
+    public static void abandon(ClickHouse clickHouse, String job, Step step) {
+        step.notes().find(job, note(step), Permit.class).ifPresent(permit -> awaitEnd(clickHouse, permit));
+        step.forget(job, note(step));
+    }
+
+    /** The statement of an insert, for a plan. */
+    public String sql() {
+        return "INSERT INTO " + into("{time of the read}", "{permit}") + " FORMAT Native";
+    }
+
+    private static String note(Step step) {
+        return "insert:" + step.unit();
+    }
+
+    /**
+     * A target row first accounts for a source row that equals it. Unless rows are to be replaced, one that equals
+     * none, since the source has changed, accounts for another of its key.
+     */
+    private Block lacking(Block rows, boolean replace) {
+        Multiset<Long> contents = HashMultiset.create();
+        Multiset<Long> keys = HashMultiset.create();
+        target.lookUp(rows, found -> {
+            for (int row = 0; row < found.rows(); row++) {
+                contents.add(found.rowHash(row));
+                keys.add(found.keyHash(row));
+            }
+        });
+        if (keys.isEmpty()) {
+            return rows;
+        }
+        boolean allCompared = rows.fields().stream().allMatch(Field::isComparable);
+        BitSet present = new BitSet();
+        for (int row = 0; row < rows.rows() && (allCompared || !replace); row++) {
+            present.set(row, contents.remove(rows.rowHash(row)) && keys.remove(rows.keyHash(row)));
+        }
+        return rows.filter(row -> !present.get(row) && (replace || !keys.remove(rows.keyHash(row))));
+    }
+
+    /** Finds the rows that ClickHouse itself refuses by halving. */
+    private void sendOrReject(Step step, Block rows, Instant readAt, List<Reject> refused) {
+        try {
+            if (!rows.isEmpty()) {
+                send(step, rows, readAt);
+            }
+        } catch (Fault fault) {
+            String message = String.valueOf(fault.getMessage());
+            if (fault.code().equals("395") && message.contains(PERMIT_EXPIRED)) {
+                throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
+            }
+            if (!BAD_ROW.contains(fault.code())
+                    || message.contains("while pushing to view")
+                    || refused.size() >= MOST_REFUSED) {
+                throw fault;
+            }
+            if (rows.rows() == 1) {
+                refused.add(Rejects.of(rows.key(0), "", message));
+                return;
+            }
+            int half = rows.rows() / 2;
+            sendOrReject(step, rows.filter(row -> row < half), readAt, refused);
+            sendOrReject(step, rows.filter(row -> row >= half), readAt, refused);
+        }
+    }
+
+    private void send(Step step, Block rows, Instant readAt) {
+        String id = "tidemark-%s-insert-%d-%s".formatted(step.installation(), step.fence(), UUID.randomUUID());
+        Permit permit = new Permit(id, now(clickHouse) + PERMIT.toMillis());
+        step.remember(note(step), permit);
+        step.save();
+        Statement insert = Statement.of(into(Target.time(readAt), String.valueOf(permit.expiresMillis())))
+                .named(id)
+                // Else a replicated table drops a block that equals an earlier one, even if that one was deleted.
+                .with("insert_deduplication_token", id)
+                .with("insert_null_as_default", 1)
+                .with("max_partitions_per_insert_block", 0)
+                // Merging a block with itself costs much, and its keys differ.
+                .with("optimize_on_insert", 0)
+                .with("max_threads", 1);
+        boolean hasJson = !rows.fields().stream().allMatch(Field::isComparable);
+        clickHouse.insert(
+                hasJson ? insert.with("json_type_escape_dots_in_keys", 1) : insert,
+                ClickHouseFormat.Native,
+                rows::write);
+        ended.put(step.unit(), permit);
+    }
+
+    private String into(String version, String expiresMillis) {
+        return "%s (%s%s) SELECT *%s FROM input(%s) WHERE NOT throwIf(toUnixTimestamp64Milli(now64()) > %s, '%s')"
+                .formatted(
+                        target.name().sql(),
+                        ChSql.names(target.fields().stream().map(Field::name).toList()),
+                        target.stamp().map(column -> ", " + ChSql.name(column)).orElse(""),
+                        target.stamp().isPresent() ? ", " + version : "",
+                        ChSql.literal(target.newBlock().structure()),
+                        expiresMillis,
+                        PERMIT_EXPIRED);
+    }
+
+    private static void awaitEnd(ClickHouse clickHouse, Permit permit) {
+        String running = "SELECT count() FROM system.processes WHERE query_id = " + ChSql.literal(permit.queryId());
+        for (long now = now(clickHouse); now <= permit.expiresMillis(); now = now(clickHouse)) {
+            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(permit.expiresMillis() - now + 1));
+        }
+        for (long polls = GRACE.dividedBy(POLL); polls > 0 && clickHouse.number(running) > 0; polls--) {
+            Uninterruptibles.sleepUninterruptibly(POLL);
+        }
+        clickHouse.end(permit.queryId());
+    }
+
+    private static long now(ClickHouse clickHouse) {
+        return clickHouse.number("SELECT toUnixTimestamp64Milli(now64())");
+    }
+}
