@@ -21,10 +21,25 @@ public final class Trust {
 
     /** Trusts the certificates of {@code TIDEMARK_CA_FILE} as well as the usual ones. Empty if it is not set. */
     public static Optional<SSLContext> withCaFile() {
+        return managers().map(Trust::context);
+    }
+
+    /** The same, for Vert.x. */
+    public static Optional<TrustManagerFactory> managers() {
         return Setting.CA_FILE.value().map(Trust::adding);
     }
 
-    private static SSLContext adding(String file) {
+    private static SSLContext context(TrustManagerFactory managers) {
+        try {
+            SSLContext context = SSLContext.getInstance("TLS");
+            context.init(null, managers.getTrustManagers(), null);
+            return context;
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private static TrustManagerFactory adding(String file) {
         try (InputStream pem = Files.newInputStream(Path.of(file))) {
             List<Certificate> trusted =
                     new ArrayList<>(CertificateFactory.getInstance("X.509").generateCertificates(pem));
@@ -37,9 +52,7 @@ public final class Trust {
                 store.setCertificateEntry("ca" + store.size(), certificate);
             }
             managers.init(store);
-            SSLContext context = SSLContext.getInstance("TLS");
-            context.init(null, managers.getTrustManagers(), null);
-            return context;
+            return managers;
         } catch (IOException | GeneralSecurityException e) {
             throw Setting.CA_FILE.invalid("cannot be read (" + e + ")");
         }

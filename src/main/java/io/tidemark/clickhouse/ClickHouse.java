@@ -15,6 +15,7 @@ import io.tidemark.base.Refusal;
 import io.tidemark.base.Setting;
 import io.tidemark.base.Store;
 import io.tidemark.base.StoreUrl;
+import io.tidemark.base.Trust;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.io.InputStream;
@@ -189,7 +190,7 @@ public class ClickHouse implements Store {
                 .compressServerResponse(false)
                 .serverSetting("async_insert", "0");
         if (secure) {
-            Setting.CA_FILE.value().ifPresent(builder::setRootCertificate);
+            Trust.withCaFile().ifPresent(builder::setSSLContext);
         }
         return builder.build();
     }

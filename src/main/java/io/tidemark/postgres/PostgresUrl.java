@@ -5,6 +5,7 @@ import io.tidemark.base.Setting;
 import io.tidemark.base.StoreUrl;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.postgresql.ssl.DefaultJavaSSLFactory;
 
 /** Turns the URL settings into the configuration of the two Quarkus data sources. */
 public final class PostgresUrl {
@@ -36,6 +37,11 @@ public final class PostgresUrl {
                 case "password" -> properties.put(prefix + "password", Secrets.register(value));
                 default -> properties.put(driver + pair[0], value);
             }
+        }
+        // libpq's word for the public roots, which this driver would take for a file's name.
+        if (properties.remove(driver + "sslrootcert", "system")) {
+            properties.put(driver + "sslmode", "verify-full");
+            properties.put(driver + "sslfactory", DefaultJavaSSLFactory.class.getName());
         }
         properties.values().removeIf(String::isEmpty);
         return properties;

@@ -41,6 +41,8 @@ public class RedisStore implements Store {
                     + (url.query().isEmpty() ? "" : "?" + url.query());
             String start = url.scheme() + "://" + login;
             properties.put("quarkus.redis.hosts", start + url.hosts().replace(",", rest + "," + start) + rest);
+            // By default the client would take a certificate that was issued for any other host.
+            properties.put("quarkus.redis.tls.hostname-verification-algorithm", "HTTPS");
         }
         return properties;
     }

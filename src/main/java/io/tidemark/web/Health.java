@@ -28,6 +28,7 @@ class Health {
     private static final Set<String> NEEDED = Set.of("ledger", "redis");
 
     private static final String UP = "up";
+    private static final String NO_ANSWER = "no answer yet";
 
     private final List<Store> stores;
     private final Threads threads;
@@ -56,14 +57,7 @@ class Health {
             for (Store store : stores.stream()
                     .filter(it -> it.setting().value().isPresent())
                     .toList()) {
-                answers.put(
-                        store.name(),
-                        ping(store)
-                                .copy()
-                                .completeOnTimeout(
-                                        "no answer yet",
-                                        NEEDED.contains(store.name()) ? 2_000 : 100,
-                                        TimeUnit.MILLISECONDS));
+                answers.put(store.name(), ask(store));
             }
             HealthCheckResponseBuilder response =
                     HealthCheckResponse.named("stores").up();
@@ -75,6 +69,14 @@ class Health {
             });
             return response.build();
         };
+    }
+
+    /** A probe does not wait for a store that it only reports: a distant one's answer is that of the probe before. */
+    private CompletableFuture<String> ask(Store store) {
+        boolean needed = NEEDED.contains(store.name());
+        CompletableFuture<String> last = pings.get(store);
+        String otherwise = needed || last == null ? NO_ANSWER : last.getNow(NO_ANSWER);
+        return ping(store).copy().completeOnTimeout(otherwise, needed ? 2_000 : 100, TimeUnit.MILLISECONDS);
     }
 
     /** A store that hangs has one ping waiting on it, however often it is probed. */
