@@ -10,6 +10,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <quarkus.version>3.33.2</quarkus.version>
     <excludedGroups>slow</excludedGroups>
+    <it.classes>3</it.classes>
   </properties>
 
   <dependencyManagement>
@@ -181,8 +182,18 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.util.logging.manager=org.jboss.logmanager.LogManager</argLine>
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
+          <properties>
+            <!-- Classes run side by side, since they mostly wait. A class's own tests run one by one. -->
+            <configurationParameters>
+              junit.jupiter.execution.parallel.enabled = true
+              junit.jupiter.execution.parallel.mode.classes.default = concurrent
+              junit.jupiter.execution.parallel.config.strategy = fixed
+              junit.jupiter.execution.parallel.config.fixed.parallelism = ${it.classes}
+              junit.jupiter.execution.parallel.config.fixed.max-pool-size = ${it.classes}
+            </configurationParameters>
+          </properties>
         </configuration>
       </plugin>
       <plugin>

@@ -6,4 +6,4 @@ set -euo pipefail
 name='*' binary=()
 [[ ${1:--} == -* ]] || { name=${1^} && shift; }
 [ ! -x target/tidemark ] || binary=(-Dtidemark.binary=target/tidemark)
-mvn -q test-compile failsafe:integration-test failsafe:verify -Dit.test="${name}Bench" -Dtidemark.bench=true "${binary[@]}" "$@"
+mvn -q test-compile failsafe:integration-test failsafe:verify -Dit.test="${name}Bench" -Dtidemark.bench=true -Dit.classes=1 "${binary[@]}" "$@"

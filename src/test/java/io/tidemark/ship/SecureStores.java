@@ -67,13 +67,27 @@ final class SecureStores {
     }
 
     String pg(String sql) throws IOException, InterruptedException {
-        return new Command(box.folder, tool("tools", "psql"), "-XAt", postgresUrl("localhost", "sslmode=require"), "-c", sql)
+        return new Command(
+                        box.folder,
+                        tool("tools", "psql"),
+                        "-XAt",
+                        postgresUrl("localhost", "sslmode=require"),
+                        "-c",
+                        sql)
                 .succeeded();
     }
 
     private void startPostgres() throws IOException, InterruptedException {
         Object asUser = inCheckout("scripts/as-user.sh");
-        new Command(box.folder, asUser, tool("tools", "initdb"), "--pgdata=postgres", "--username=test", "--encoding=UTF8", "--no-locale", "--no-sync")
+        new Command(
+                        box.folder,
+                        asUser,
+                        tool("tools", "initdb"),
+                        "--pgdata=postgres",
+                        "--username=test",
+                        "--encoding=UTF8",
+                        "--no-locale",
+                        "--no-sync")
                 .succeeded();
         box.write("postgres/pg_hba.conf", "hostssl all all 127.0.0.1/32 trust");
         box.closing(new Command(
@@ -102,7 +116,8 @@ final class SecureStores {
                 requirepass test
                 save ""
                 """.formatted(redisPort));
-        box.closing(new Command(box.folder, tool("tools", "redis-server"), "redis.conf")).printed("Ready to accept");
+        box.closing(new Command(box.folder, tool("tools", "redis-server"), "redis.conf"))
+                .printed("Ready to accept");
     }
 
     private void startProxy() throws IOException, GeneralSecurityException {
@@ -112,8 +127,10 @@ final class SecureStores {
         SSLContext tls = SSLContext.getInstance("TLS");
         tls.init(keys.getKeyManagers(), null, null);
 
-        HttpClient client = box.closing(HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build());
-        HttpsServer proxy = HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), clickHousePort), 0);
+        HttpClient client = box.closing(
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build());
+        HttpsServer proxy =
+                HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), clickHousePort), 0);
         proxy.setHttpsConfigurator(new HttpsConfigurator(tls));
         proxy.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
         proxy.createContext("/", exchange -> forward(exchange, client));
@@ -126,7 +143,8 @@ final class SecureStores {
             clickHouseRequests.add(exchange.getRequestURI().getQuery());
             HttpRequest.Builder request = HttpRequest.newBuilder(
                             URI.create("http://127.0.0.1:" + Servers.CLICKHOUSE_PORT + exchange.getRequestURI()))
-                    .POST(HttpRequest.BodyPublishers.ofByteArray(exchange.getRequestBody().readAllBytes()));
+                    .POST(HttpRequest.BodyPublishers.ofByteArray(
+                            exchange.getRequestBody().readAllBytes()));
             exchange.getRequestHeaders().forEach((name, values) -> {
                 if (name.matches("(?i)x-clickhouse-.*|authorization|content-type")) {
                     request.header(name, values.getFirst());

@@ -31,10 +31,13 @@ class TlsIT {
         SecureStores stores = new SecureStores(box);
 
         stores.use("localhost", "stranger.pem");
-        assertThat(health()).allSatisfy((_, answer) -> assertThat(answer).startsWith("down").containsIgnoringCase("certif"));
+        assertThat(health())
+                .allSatisfy((_, answer) -> assertThat(answer).startsWith("down").containsIgnoringCase("certif"));
 
         stores.use("127.0.0.1", "ca.pem");
-        assertThat(health()).allSatisfy((_, answer) -> assertThat(answer).containsPattern("^down.*(hostname|subject alternative name)"));
+        assertThat(health())
+                .allSatisfy((_, answer) ->
+                        assertThat(answer).containsPattern("^down.*(hostname|subject alternative name)"));
 
         stores.use("localhost", "ca.pem");
         box.set("TIDEMARK_POSTGRES_URL", stores.postgresUrl("localhost", "sslrootcert=system"));

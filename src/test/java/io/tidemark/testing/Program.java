@@ -30,8 +30,8 @@ public final class Program implements AutoCloseable {
     private final Path err;
     private final String port;
 
-    Program(Path folder, Map<String, String> environment, String... arguments) {
-        List<String> command = new ArrayList<>(launcher());
+    Program(List<String> launcher, Path folder, Map<String, String> environment, String... arguments) {
+        List<String> command = new ArrayList<>(launcher);
         command.addAll(List.of(arguments));
         port = environment.getOrDefault("TIDEMARK_PORT", "8080");
         try {
@@ -63,14 +63,17 @@ public final class Program implements AutoCloseable {
                     .toAbsolutePath()
                     .toString());
         }
-        Path app = Path.of("target/quarkus-app").toAbsolutePath();
-        return List.of(
+        List<String> words = new ArrayList<>(List.of(
                 System.getProperty("java.home") + "/bin/java",
                 "-Xmx320m",
                 "-XX:+UseSerialGC",
-                Boolean.getBoolean("tidemark.bench") ? "-XX:+TieredCompilation" : "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData",
+                Boolean.getBoolean("tidemark.bench") ? "-XX:+TieredCompilation" : "-XX:TieredStopAtLevel=1"));
+        words.addAll(WarmUp.javaOptions());
+        words.addAll(List.of(
                 "-jar",
-                app.resolve("quarkus-run.jar").toString());
+                Path.of("target/quarkus-app/quarkus-run.jar").toAbsolutePath().toString()));
+        return words;
     }
 
     /** Polls until the condition holds. */

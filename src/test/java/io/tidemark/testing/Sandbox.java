@@ -43,6 +43,7 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
     private final Connection postgres;
 
     public Sandbox() {
+        WarmUp.beforeTest();
         try (Connection admin = connect("postgres")) {
             query(admin, "CREATE DATABASE " + name);
             postgres = connect(name);
@@ -93,7 +94,12 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
 
     /** Starts the program. It is killed when the test ends. */
     public Program start(String... arguments) {
-        return closing(new Program(folder, environment, arguments));
+        return start(Program.launcher(), arguments);
+    }
+
+    /** Starts the program by other words than {@link Program#launcher()}. */
+    public Program start(List<String> launcher, String... arguments) {
+        return closing(new Program(launcher, folder, environment, arguments));
     }
 
     /** Runs the program to its end, whatever its exit code. */
