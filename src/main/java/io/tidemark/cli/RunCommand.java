@@ -4,6 +4,7 @@ import io.tidemark.run.Job;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -20,6 +21,9 @@ final class RunCommand extends RunningCommand {
     @Nullable
     String to;
 
+    @Mixin
+    RebuildCommand.RunOptions rebuild;
+
     @Override
     List<Job> jobs(Services services) {
         return names.stream().map(services.jobs()::get).toList();
@@ -27,6 +31,6 @@ final class RunCommand extends RunningCommand {
 
     @Override
     Flags options() {
-        return new Flags().add("from", from).add("to", to);
+        return rebuild.asFlags().add("from", from).add("to", to);
     }
 }

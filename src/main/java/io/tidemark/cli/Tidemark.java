@@ -21,6 +21,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ServeCommand.class,
             RunCommand.class,
             BackfillCommand.class,
+            RebuildCommand.class,
             PlanCommand.class,
             StatusCommand.class,
             ControlCommands.Pause.class,

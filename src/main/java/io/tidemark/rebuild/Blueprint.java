@@ -1,0 +1,91 @@
+package io.tidemark.rebuild;
+
+import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.ChTable;
+import io.tidemark.clickhouse.ChTable.Column;
+import io.tidemark.clickhouse.TableName;
+import io.tidemark.rebuild.ViewQuery.Output;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * A view that can be rebuilt exactly, as {@link Survey} found it.
+ *
+ * @param old the table that the view feeds now
+ * @param target the shape that it will have
+ * @param outputs those of the query's columns that the target stores
+ * @param entrances the tables whose inserts reach the view
+ * @param downstream the views that the target feeds
+ */
+record Blueprint(
+        ChTable view,
+        ChTable source,
+        ChTable old,
+        Target target,
+        ViewQuery query,
+        List<Output> outputs,
+        Design current,
+        Design wanted,
+        List<TableName> entrances,
+        List<TableName> downstream) {
+
+    boolean hasInnerTable() {
+        return Dataflow.namedTarget(view.createQuery()).isEmpty();
+    }
+
+    boolean changesSelect() {
+        return !wanted.select().equals(current.select());
+    }
+
+    boolean changesTable() {
+        return !wanted.table().equals(current.table());
+    }
+
+    boolean readsFinal() {
+        return !source.family().equals("MergeTree");
+    }
+
+    Column column(Output output) {
+        return target.table().column(output.name()).orElseThrow();
+    }
+
+    List<Column> written() {
+        return outputs.stream().map(this::column).toList();
+    }
+
+    Optional<Output> output(String name) {
+        return outputs.stream().filter(output -> output.name().equals(name)).findFirst();
+    }
+
+    /** The target's rows from those of a table like the source: all that pass one filter before the query and one after. */
+    String select(TableName table, String before, String after) {
+        String computed = source.columns().stream()
+                .filter(column -> !column.insertable())
+                .map(column -> ", " + ChSql.name(column.name()))
+                .collect(Collectors.joining());
+        String rows =
+                "(SELECT *%s FROM %s%s WHERE %s)".formatted(computed, table.sql(), readsFinal() ? " FINAL" : "", before);
+        return "SELECT %s FROM (%s) WHERE %s".formatted(Target.namesOf(written()), query.over(rows), after);
+    }
+
+    /** Whether the target merges the query's results over any parts of the source into its result over the whole. */
+    boolean isAdditive() {
+        return target.addsUp()
+                && query.groupsOnce()
+                && outputs.stream().filter(Output::aggregated).allMatch(this::mergesExactly);
+    }
+
+    boolean mergesExactly(Output output) {
+        Optional<String> merge = target.mergeFunction(column(output));
+        if (output.aggregate().isEmpty() || merge.isEmpty()) {
+            return false;
+        }
+        String function = output.aggregate().get();
+        if (column(output).type().startsWith("AggregateFunction")) {
+            return function.contains("State");
+        }
+        String base = function.replaceAll("SimpleState|If$", "");
+        return merge.get().equals(base.equals("count") ? "sum" : base);
+    }
+}

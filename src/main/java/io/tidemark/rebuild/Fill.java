@@ -1,0 +1,172 @@
+package io.tidemark.rebuild;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.tidemark.base.Fault;
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.Statement;
+import io.tidemark.clickhouse.TableName;
+import io.tidemark.rebuild.Slicer.Method;
+import io.tidemark.rebuild.Slicer.Slice;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+
+/**
+ * Runs the view's query over the snapshot. A step writes its slices into a table of its own, which the next step moves
+ * into the history; so what a failed step wrote is dropped whole, and each slice counts once.
+ */
+final class Fill {
+    /**
+     * @param restoring the history starts with a kept table, and the snapshot has only the rows since
+     * @param start of the next slice
+     * @param rows of the snapshot that are done
+     * @param halvings how often slices have proved too big
+     * @param staged the table with the last step's slices, or empty
+     */
+    record Position(
+            Slicer slicer, boolean restoring, List<String> start, long rows, int halvings, String staged, boolean finished) {
+        static Position first(Slicer slicer, boolean restoring) {
+            return new Position(slicer, restoring, List.of(), 0, 0, "", false);
+        }
+
+        Position after(List<Slice> done, TableName stage) {
+            List<String> end = done.getLast().end();
+            long more = done.stream().mapToLong(Slice::rows).sum();
+            return new Position(slicer, restoring, end, rows + more, halvings, stage.table(), end.isEmpty());
+        }
+
+        Position halved() {
+            return new Position(slicer, restoring, start, rows, halvings + 1, "", false);
+        }
+    }
+
+    private static final Duration STEP = Duration.ofSeconds(5);
+    private static final Duration GRACE = Duration.ofMillis(700);
+    private static final Duration POLL = Duration.ofMillis(100);
+    private static final int MOST_STREAMS = 4;
+
+    private final Site site;
+    private final Attempt attempt;
+    private final Workshop workshop;
+    private final ClickHouse clickHouse;
+
+    Fill(Site site, Attempt attempt) {
+        this.site = site;
+        this.attempt = attempt;
+        this.workshop = site.workshop();
+        this.clickHouse = site.clickHouse();
+    }
+
+    void collect(Position position) {
+        if (!position.staged().isEmpty()) {
+            workshop.move(new TableName(Workshop.DATABASE, position.staged()), attempt.history(), _ -> true);
+        }
+    }
+
+    Position advance(Position position) {
+        collect(position);
+        long partLimit = Parts.limit(clickHouse, site.blueprint().target().table());
+        awaitMerges(partLimit / 8);
+        long size = site.spec().rowsPerSlice();
+        long count = Math.min(partLimit / 8, site.spec().maxRate().orElse(Long.MAX_VALUE) / size);
+        List<Slice> slices = position.slicer()
+                .next(
+                        clickHouse,
+                        attempt.snapshot(),
+                        position.start(),
+                        attempt.rows() - position.rows(),
+                        size,
+                        position.halvings(),
+                        Math.clamp(count, 1, 1000));
+        TableName stage = workshop.scratch();
+        workshop.createStill(stage, site.blueprint().wanted().table());
+        workshop.run("ALTER TABLE " + stage.sql()
+                + " MODIFY SETTING parts_to_delay_insert = 100000, parts_to_throw_insert = 100000");
+        try {
+            return position.after(slices.subList(0, write(slices, stage, position.slicer())), stage);
+        } catch (Fault e) {
+            if (e.nature() != Fault.Nature.TOO_BIG) {
+                throw e;
+            }
+            if (position.halvings() == Slicer.MOST_HALVINGS || position.slicer().keys().isEmpty()) {
+                throw Fault.lasting("the smallest slice is too big; raise max_memory_mb. " + e.getMessage());
+            }
+            return position.halved();
+        }
+    }
+
+    /** The history's parts will join the writers' own, so they must stay few. Until then, merging them only costs time. */
+    private void awaitMerges(long mostParts) {
+        long parts = site.parts(attempt.history()).mostInOnePartition();
+        if (parts > mostParts) {
+            workshop.run("SYSTEM START MERGES " + attempt.history().sql());
+        }
+        if (parts > Math.max(3 * mostParts, 20)) {
+            throw new Pause("waiting for merges: the new table has " + parts + " parts in a partition", Duration.ofSeconds(1));
+        }
+    }
+
+    /** Returns how many of the slices, at least one, were written before the step's time was up. */
+    private int write(List<Slice> slices, TableName stage, Slicer slicer) {
+        int streams = streams(slicer);
+        long deadline = System.nanoTime() + STEP.toNanos();
+        AtomicInteger taken = new AtomicInteger();
+        AtomicReference<RuntimeException> failure = new AtomicReference<>();
+        try (ExecutorService pool = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (int i = 0; i < streams; i++) {
+                pool.execute(() -> {
+                    try {
+                        for (int next; failure.get() == null && (next = taken.getAndIncrement()) < slices.size(); ) {
+                            clickHouse.execute(insert(slices.get(next), stage, slicer));
+                            if (System.nanoTime() > deadline || site.step().stopping()) {
+                                return;
+                            }
+                        }
+                    } catch (RuntimeException e) {
+                        failure.compareAndSet(null, e);
+                    }
+                });
+            }
+            pool.shutdown();
+            while (!Uninterruptibles.awaitTerminationUninterruptibly(pool, POLL)) {
+                if (site.step().stopping() && !Uninterruptibles.awaitTerminationUninterruptibly(pool, GRACE)) {
+                    failure.compareAndSet(null, Pause.toStop());
+                    clickHouse.end("tidemark-" + workshop.prefix() + workshop.fence() + "_");
+                }
+            }
+        }
+        RuntimeException first = failure.get();
+        if (first != null) {
+            throw first;
+        }
+        return Math.min(taken.get(), slices.size());
+    }
+
+    /** Where the last row of a key wins, and a key's rows may lie in several slices, they are written in order. */
+    private int streams(Slicer slicer) {
+        Target target = site.blueprint().target();
+        boolean versioned = target.isIdempotent() && !target.arguments().isEmpty();
+        if (slicer.method() == Method.SOURCE && target.isOrdered() && !versioned) {
+            return 1;
+        }
+        return site.spec()
+                .parallelism()
+                .orElseGet(() -> Math.clamp(clickHouse.number("SELECT getSetting('max_threads')"), 1, MOST_STREAMS));
+    }
+
+    private Statement insert(Slice slice, TableName stage, Slicer slicer) {
+        Blueprint blueprint = site.blueprint();
+        return site.spec()
+                .bounded(workshop.insert("INSERT INTO %s (%s) %s"
+                        .formatted(
+                                stage.sql(),
+                                Target.namesOf(blueprint.written()),
+                                blueprint.select(attempt.snapshot(), slice.before(), slice.after()))))
+                .with("max_threads", slicer.method() == Method.GROUPS ? 2 : 1)
+                .with("max_insert_threads", 1)
+                .with("empty_result_for_aggregation_by_empty_set", 1);
+    }
+}

@@ -1,0 +1,111 @@
+package io.tidemark.rebuild;
+
+import io.tidemark.base.Refusal;
+import io.tidemark.rebuild.Comparison.Drift;
+import io.tidemark.rebuild.Comparison.Loss;
+import io.tidemark.rebuild.Parts.Part;
+import io.tidemark.run.Options;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * Which partitions take the recomputed history. All others keep their rows.
+ *
+ * @param spared the partitions that stay as they are because the source does not cover them
+ * @param contrast old against new in words, for {@code --no-swap}
+ */
+record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contrast) {
+    static final Review NONE = new Review(Set.of(), List.of(), new Loss(0, 0), "");
+
+    private static final int MOST_NAMED = 20;
+
+    /** @param chosen the partitions to rebuild, by id or value; empty for all */
+    static Review of(Site site, Attempt attempt, Collection<String> chosen) {
+        Blueprint blueprint = site.blueprint();
+        Options options = site.step().options();
+        List<Part> parts = Stream.of(attempt.before(), attempt.history())
+                .flatMap(table -> site.parts(table).all().stream())
+                .toList();
+        SortedSet<String> rebuilt = chosen.isEmpty() ? new Parts(parts).partitions() : identify(chosen, parts);
+        Comparison comparison = new Comparison(site, attempt);
+        Coverage coverage = new Coverage(site, attempt);
+        SortedSet<String> spared = coverage.uncovered();
+        SortedSet<String> suspects = coverage.suspects();
+        suspects.retainAll(rebuilt);
+        spared.retainAll(rebuilt);
+
+        if (blueprint.changesSelect() || blueprint.changesTable()) {
+            if (blueprint.changesTable()) {
+                suspects.addAll(spared);
+                spared.clear();
+            }
+            if (!suspects.isEmpty() && !options.has("force")) {
+                throw atStake(blueprint, suspects, "a new definition cannot keep it; to give it up, repeat with --force");
+            }
+        } else {
+            comparison.compare(suspects).drifts().stream()
+                    .filter(coverage::isAtStake)
+                    .map(Drift::partitionId)
+                    .forEach(spared::add);
+        }
+        if (options.has("force") && options.has("partition")) {
+            spared.clear();
+        }
+        rebuilt.removeAll(spared);
+        if (!spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
+            throw atStake(blueprint, spared, "to give it up, name them with --partition and add --force");
+        }
+        Loss loss = comparison.loss(rebuilt);
+        return new Review(rebuilt, List.copyOf(spared), loss, contrast(site, attempt, rebuilt, loss));
+    }
+
+    /** A revert puts back the whole table as it was, whatever that removes. */
+    static Review ofRestored(Site site, Attempt attempt) {
+        Set<String> all = site.parts(attempt.before()).partitions();
+        all.addAll(site.parts(attempt.history()).partitions());
+        return new Review(all, List.of(), NONE.loss(), contrast(site, attempt, all, NONE.loss()));
+    }
+
+    private static String contrast(Site site, Attempt attempt, Set<String> rebuilt, Loss loss) {
+        String sizes = "old: %,d rows, new: %,d rows, %,d would be removed"
+                .formatted(site.parts(attempt.before()).rows(), site.parts(attempt.history()).rows(), Math.max(0, loss.removed()));
+        if (!site.step().options().has("no_swap") || site.blueprint().changesTable()) {
+            return sizes;
+        }
+        List<Drift> drifts = new Comparison(site, attempt).compare(rebuilt).drifts();
+        return "%s; keys: %,d added, %,d gone, %,d changed"
+                .formatted(
+                        sizes,
+                        drifts.stream().mapToLong(Drift::missing).sum(),
+                        drifts.stream().mapToLong(Drift::stray).sum(),
+                        drifts.stream().mapToLong(Drift::changed).sum());
+    }
+
+    static String named(Collection<String> partitions) {
+        return String.join(", ", partitions.stream().limit(MOST_NAMED).toList())
+                + (partitions.size() > MOST_NAMED ? " and " + (partitions.size() - MOST_NAMED) + " more" : "");
+    }
+
+    private static SortedSet<String> identify(Collection<String> chosen, List<Part> parts) {
+        SortedSet<String> ids = new TreeSet<>();
+        for (String name : chosen) {
+            ids.add(parts.stream()
+                    .filter(part -> part.partitionId().equals(name)
+                            || part.partition().replace("'", "").equals(name.replace("'", "")))
+                    .map(Part::partitionId)
+                    .findFirst()
+                    .orElseThrow(() -> new Refusal("the target has no partition " + name + "; its partitions are "
+                            + named(new Parts(parts).partitions()))));
+        }
+        return ids;
+    }
+
+    private static Refusal atStake(Blueprint blueprint, Collection<String> partitions, String wayOut) {
+        return new Refusal("these partitions of %s may hold history that %s no longer has: %s; %s"
+                .formatted(blueprint.old().name(), blueprint.source().name(), named(partitions), wayOut));
+    }
+}

@@ -1,0 +1,36 @@
+package io.tidemark.rebuild;
+
+import io.tidemark.base.Fault;
+import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.TableName;
+import io.tidemark.run.Step;
+
+/** What every phase of a rebuild works with. */
+record Site(RebuildSpec spec, String job, Blueprint blueprint, Workshop workshop, Inserts inserts, Step step) {
+    ClickHouse clickHouse() {
+        return workshop.clickHouse();
+    }
+
+    Parts parts(TableName table) {
+        return Parts.of(clickHouse(), table);
+    }
+
+    /** The name that a table has now. */
+    TableName locate(String uuid) {
+        return clickHouse()
+                .list("SELECT database, name AS table FROM system.tables WHERE uuid = " + ChSql.literal(uuid), TableName.class)
+                .stream()
+                .findFirst()
+                .orElseThrow(() -> Fault.lasting("a table of the rebuild was dropped; start anew with --again"));
+    }
+
+    /** Has the wanted query feed a table of ours from now on. */
+    void feed(TableName table) {
+        workshop.run("CREATE MATERIALIZED VIEW IF NOT EXISTS %s TO %s AS %s"
+                .formatted(
+                        new TableName(table.database(), table.table() + "_view").sql(),
+                        table.sql(),
+                        blueprint.wanted().select()));
+    }
+}
