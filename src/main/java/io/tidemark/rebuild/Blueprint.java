@@ -64,8 +64,8 @@ record Blueprint(
                 .filter(column -> !column.insertable())
                 .map(column -> ", " + ChSql.name(column.name()))
                 .collect(Collectors.joining());
-        String rows =
-                "(SELECT *%s FROM %s%s WHERE %s)".formatted(computed, table.sql(), readsFinal() ? " FINAL" : "", before);
+        String rows = "(SELECT *%s FROM %s%s WHERE %s)"
+                .formatted(computed, table.sql(), readsFinal() ? " FINAL" : "", before);
         return "SELECT %s FROM (%s) WHERE %s".formatted(Target.namesOf(written()), query.over(rows), after);
     }
 

@@ -9,7 +9,6 @@ import io.tidemark.rebuild.Target.Engine;
 import io.tidemark.rebuild.ViewQuery.Output;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
-
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +27,14 @@ final class Comparison {
 
         /** Where the source has lost rows, only what the target lacks is certainly wrong. */
         Drift onlyMissing() {
-            return new Drift(partitionId, missing, 0, 0, examples.stream().filter(example -> example.type() == Verdict.Type.MISSING).toList());
+            return new Drift(
+                    partitionId,
+                    missing,
+                    0,
+                    0,
+                    examples.stream()
+                            .filter(example -> example.type() == Verdict.Type.MISSING)
+                            .toList());
         }
     }
 
@@ -75,7 +81,8 @@ final class Comparison {
             FROM (%s)
             """;
 
-    private static final String ARBITRARY = "(any|first_value|last_value|topK|approx_top|groupArray(Sample|Last|Moving)|histogram).*";
+    private static final String ARBITRARY =
+            "(any|first_value|last_value|topK|approx_top|groupArray(Sample|Last|Moving)|histogram).*";
     private static final String SAMPLED = "(quantiles?|median)(If)?";
     private static final String SKETCHED = "(quantiles?|median)(TDigest|GK).*";
     /** A reservoir state of this many bytes still holds every value. */
@@ -110,12 +117,15 @@ final class Comparison {
                 .filter(checksum -> !checksum.same())
                 .map(Checksum::partitionId)
                 .toList();
-        String changedColumns = each(measures, i -> "if(%s, '', %s)"
-                .formatted(
-                        measures.get(i).tolerance() == 0
-                                ? "sumIf(%1$s, _new) = sumIf(%1$s, NOT _new)".formatted("_value" + i)
-                                : CLOSE.formatted("_value" + i, measures.get(i).tolerance()),
-                        ChSql.literal(measures.get(i).column())));
+        String changedColumns = each(
+                measures,
+                i -> "if(%s, '', %s)"
+                        .formatted(
+                                measures.get(i).tolerance() == 0
+                                        ? "sumIf(%1$s, _new) = sumIf(%1$s, NOT _new)".formatted("_value" + i)
+                                        : CLOSE.formatted(
+                                                "_value" + i, measures.get(i).tolerance()),
+                                ChSql.literal(measures.get(i).column())));
         return new Result(
                 checksums.stream().mapToLong(Checksum::rows).sum(),
                 unequal.isEmpty()
@@ -139,14 +149,18 @@ final class Comparison {
         if (partitions.isEmpty()) {
             return new Loss(rows, 0);
         }
-        JsonNode counts = list(KEYS.formatted(bothSides(target.keyHash(), "", cancelsRows(target), partitions)), JsonNode.class)
+        JsonNode counts = list(
+                        KEYS.formatted(bothSides(target.keyHash(), "", cancelsRows(target), partitions)),
+                        JsonNode.class)
                 .getFirst();
         long oldRows = counts.path("old_rows").asLong();
         long oldKeys = counts.path("old_keys").asLong();
-        long gone = (blueprint.changesSelect() ? oldKeys : counts.path("all_keys").asLong())
-                - counts.path("new_keys").asLong();
+        long gone =
+                (blueprint.changesSelect() ? oldKeys : counts.path("all_keys").asLong())
+                        - counts.path("new_keys").asLong();
         return target.engine() == Engine.PLAIN && !holdsPartialGroups()
-                ? new Loss(rows, Math.max(gone, oldRows - counts.path("new_rows").asLong()))
+                ? new Loss(
+                        rows, Math.max(gone, oldRows - counts.path("new_rows").asLong()))
                 : new Loss(rows - oldRows + oldKeys, gone);
     }
 
@@ -186,9 +200,11 @@ final class Comparison {
     /** A Replacing target's cut is not sharp, so keys that were written since are left out. */
     private String bothSides(String key, String values, boolean merged, Collection<String> partitions) {
         String settled = target.isIdempotent() && site.parts(attempt.latest()).rows() > 0
-                ? " AND %1$s NOT IN (SELECT %1$s FROM %2$s)".formatted(target.keyHash(), attempt.latest().sql())
+                ? " AND %1$s NOT IN (SELECT %1$s FROM %2$s)"
+                        .formatted(target.keyHash(), attempt.latest().sql())
                 : "";
-        String side = "SELECT %s AS _new, _partition_id AS _partition, %s AS _key%s FROM %s %s WHERE _partition_id IN (%s)%s";
+        String side =
+                "SELECT %s AS _new, _partition_id AS _partition, %s AS _key%s FROM %s %s WHERE _partition_id IN (%s)%s";
         return Map.of(false, attempt.before(), true, attempt.history()).entrySet().stream()
                 .map(table -> side.formatted(
                         table.getKey(),
@@ -202,7 +218,10 @@ final class Comparison {
     }
 
     private List<Measure> measures() {
-        return blueprint.outputs().stream().filter(output -> !output.unstable()).flatMap(output -> measure(output).stream()).toList();
+        return blueprint.outputs().stream()
+                .filter(output -> !output.unstable())
+                .flatMap(output -> measure(output).stream())
+                .toList();
     }
 
     /** Empty for a column whose value depends on the order or the blocks in which rows arrived. */
@@ -218,7 +237,10 @@ final class Comparison {
             return Optional.empty();
         }
         String value = state ? "finalizeAggregation(" + name + ")" : name;
-        String type = Survey.describe(site.clickHouse(), "SELECT " + value + " AS value FROM " + attempt.history().sql())
+        String type = Survey.describe(
+                        site.clickHouse(),
+                        "SELECT " + value + " AS value FROM "
+                                + attempt.history().sql())
                 .getOrDefault("value", "")
                 .replaceFirst("^SimpleAggregateFunction\\(\\w+, (.*)\\)$", "$1");
         boolean summed = target.addsUp() || output.aggregated();
@@ -240,7 +262,9 @@ final class Comparison {
         }
         String whole = type.startsWith("Array") ? sorted(function, value) : value;
         return Optional.of(new Measure(
-                column.name(), "cityHash64(" + (Target.hashes(type) ? whole : "toString(tuple(" + whole + "))") + ")", 0));
+                column.name(),
+                "cityHash64(" + (Target.hashes(type) ? whole : "toString(tuple(" + whole + "))") + ")",
+                0));
     }
 
     private static String sorted(String function, String array) {

@@ -35,7 +35,11 @@ final class Coverage {
         this.history = site.parts(attempt.history());
         this.sourcePartitions = source.partitions();
         this.thinned = source.all().stream().anyMatch(Part::thinned)
-                || Token.has(Token.parse(Design.tableOf(blueprint.source().createQuery())).getFirst().inside(), "TTL");
+                || Token.has(
+                        Token.parse(Design.tableOf(blueprint.source().createQuery()))
+                                .getFirst()
+                                .inside(),
+                        "TTL");
         this.expires = thinned || source.all().stream().anyMatch(part -> part.expiry() > 0);
         this.firstUnexpired = source.all().stream()
                 .filter(part -> part.expiry() > attempt.began() / 1_000_000)
@@ -50,7 +54,8 @@ final class Coverage {
     SortedSet<String> uncovered() {
         SortedSet<String> uncovered = new TreeSet<>(doubtful);
         uncovered.removeAll(history.partitions());
-        boolean comparable = blueprint.old().partitionKey().equals(blueprint.target().table().partitionKey());
+        boolean comparable =
+                blueprint.old().partitionKey().equals(blueprint.target().table().partitionKey());
         return comparable ? uncovered : new TreeSet<>();
     }
 
@@ -72,7 +77,12 @@ final class Coverage {
     /** The source has this very partition, and its TTL has not reached it. */
     private boolean isWholeInSource(String partition) {
         boolean aligned = partition.matches("(19|20)\\d\\d(\\d\\d){0,2}")
-                || (!partition.equals("all") && !expires && blueprint.source().partitionKey().equals(blueprint.old().partitionKey()));
+                || (!partition.equals("all")
+                        && !expires
+                        && blueprint
+                                .source()
+                                .partitionKey()
+                                .equals(blueprint.old().partitionKey()));
         return aligned
                 && sourcePartitions.contains(partition)
                 && !thinned
@@ -98,10 +108,14 @@ final class Coverage {
     private boolean lostParts() {
         ChTable table = blueprint.source();
         List<Blocks> mutations = site.clickHouse()
-                .list("""
+                .list(
+                        """
                         SELECT arrayJoin(block_numbers.number) AS first, first AS last
                         FROM system.mutations WHERE database = %s AND table = %s
-                        """.formatted(ChSql.literal(table.name().database()), ChSql.literal(table.name().table())), Blocks.class);
+                        """.formatted(
+                                        ChSql.literal(table.name().database()),
+                                        ChSql.literal(table.name().table())),
+                        Blocks.class);
         boolean partitioned = !table.partitionKey().isEmpty();
         if (!partitioned && !mutations.isEmpty()) {
             return false;

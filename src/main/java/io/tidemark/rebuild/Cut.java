@@ -112,13 +112,16 @@ final class Cut {
                 divide(() -> site.inserts().await());
             } else {
                 StoppedMerges.during(
-                        site, List.of(source.table.name(), old.table.name()), () -> divide(() -> awaitBriefly(failures)));
+                        site,
+                        List.of(source.table.name(), old.table.name()),
+                        () -> divide(() -> awaitBriefly(failures)));
             }
         } catch (TooLong e) {
             return Optional.empty();
         }
         site.inserts().await();
-        String newUuid = ChTable.require(clickHouse, Survey.targetOf(Survey.view(clickHouse, names.shadowView(blueprint))))
+        String newUuid = ChTable.require(
+                        clickHouse, Survey.targetOf(Survey.view(clickHouse, names.shadowView(blueprint))))
                 .uuid();
         if (!blueprint.target().isIdempotent() && !dropWhatWasFed(began, newUuid)) {
             return Optional.empty();
@@ -160,7 +163,8 @@ final class Cut {
             tryOnSomeRows();
         }
         if (!blueprint.hasInnerTable()) {
-            workshop.run("CREATE TABLE " + names.shadow().sql() + " " + blueprint.wanted().table());
+            workshop.run("CREATE TABLE " + names.shadow().sql() + " "
+                    + blueprint.wanted().table());
         }
         if (blueprint.target().isOrdered()) {
             workshop.run("CREATE TABLE " + names.latest().sql() + " " + Replay.latestTable(blueprint));
@@ -228,7 +232,8 @@ final class Cut {
         site.inserts().await((_, waited) -> {
             if (waited.compareTo(patience) > 0
                     || limits.entrySet().stream()
-                            .anyMatch(limit -> site.parts(limit.getKey()).mostInOnePartition() > limit.getValue() / 2)) {
+                            .anyMatch(
+                                    limit -> site.parts(limit.getKey()).mostInOnePartition() > limit.getValue() / 2)) {
                 throw new TooLong();
             }
         });

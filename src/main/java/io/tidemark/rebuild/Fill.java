@@ -27,7 +27,13 @@ final class Fill {
      * @param staged the table with the last step's slices, or empty
      */
     record Position(
-            Slicer slicer, boolean restoring, List<String> start, long rows, int halvings, String staged, boolean finished) {
+            Slicer slicer,
+            boolean restoring,
+            List<String> start,
+            long rows,
+            int halvings,
+            String staged,
+            boolean finished) {
         static Position first(Slicer slicer, boolean restoring) {
             return new Position(slicer, restoring, List.of(), 0, 0, "", false);
         }
@@ -91,7 +97,8 @@ final class Fill {
             if (e.nature() != Fault.Nature.TOO_BIG) {
                 throw e;
             }
-            if (position.halvings() == Slicer.MOST_HALVINGS || position.slicer().keys().isEmpty()) {
+            if (position.halvings() == Slicer.MOST_HALVINGS
+                    || position.slicer().keys().isEmpty()) {
                 throw Fault.lasting("the smallest slice is too big; raise max_memory_mb. " + e.getMessage());
             }
             return position.halved();
@@ -105,7 +112,8 @@ final class Fill {
             workshop.run("SYSTEM START MERGES " + attempt.history().sql());
         }
         if (parts > Math.max(3 * mostParts, 20)) {
-            throw new Pause("waiting for merges: the new table has " + parts + " parts in a partition", Duration.ofSeconds(1));
+            throw new Pause(
+                    "waiting for merges: the new table has " + parts + " parts in a partition", Duration.ofSeconds(1));
         }
     }
 

@@ -32,7 +32,8 @@ final class Inserts {
         // The process list does not say which table a statement writes, so any mention counts.
         this.concerned = entrances.stream()
                 .map(table -> "(%s AND (current_database = %s OR %s))"
-                        .formatted(mentions(table.table()), ChSql.literal(table.database()), mentions(table.database())))
+                        .formatted(
+                                mentions(table.table()), ChSql.literal(table.database()), mentions(table.database())))
                 .collect(Collectors.joining(" OR "));
     }
 

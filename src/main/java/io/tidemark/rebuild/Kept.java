@@ -29,15 +29,17 @@ record Kept(
         return notes.all(NOTE, Kept.class).values().stream()
                 .filter(kept -> kept.view().equals(view))
                 .max(Comparator.comparing(Kept::replaced))
-                .orElseThrow(() -> new Refusal(
-                        "there is no replaced table of " + view + " to bring back; one is kept for keep_old after a rebuild"));
+                .orElseThrow(() -> new Refusal("there is no replaced table of " + view
+                        + " to bring back; one is kept for keep_old after a rebuild"));
     }
 
     /** @param lastBlock the source's last block before the swap */
     static void keep(Site site, Attempt attempt, long lastBlock) {
         Step step = site.step();
         TableName table = new TableName(Workshop.DATABASE, attempt.name().replaceFirst("^rebuild", "kept") + "old");
-        step.notes().find(site.job(), NOTE, Kept.class).ifPresent(kept -> Workshop.drop(site.clickHouse(), kept.table()));
+        step.notes()
+                .find(site.job(), NOTE, Kept.class)
+                .ifPresent(kept -> Workshop.drop(site.clickHouse(), kept.table()));
         if (site.spec().keepOldFor().isZero()) {
             step.forget(site.job(), NOTE);
             return;
@@ -52,7 +54,8 @@ record Kept(
         site.inserts().await();
         if (site.parts(site.blueprint().source().name()).lastBlock() == lastBlock) {
             step.remember(
-                    NOTE, new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.of(lastBlock), now, until));
+                    NOTE,
+                    new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.of(lastBlock), now, until));
         }
     }
 
@@ -76,9 +79,10 @@ record Kept(
                 && source.get().all().stream()
                         .noneMatch(part -> part.first() <= lastBlock.get() && part.last() > lastBlock.get());
         if (!apart && !blueprint.changesSelect() && !blueprint.changesTable()) {
-            throw new Refusal(("the rows that have reached %s since the rebuild can no longer be told from earlier ones,"
-                            + " so a revert would lose them; the replaced table stays in %s until %s")
-                    .formatted(view, table, until));
+            throw new Refusal(
+                    ("the rows that have reached %s since the rebuild can no longer be told from earlier ones,"
+                                    + " so a revert would lose them; the replaced table stays in %s until %s")
+                            .formatted(view, table, until));
         }
         return apart;
     }

@@ -39,7 +39,13 @@ record Progress(
 
     static Progress start(Request request, int failures) {
         return new Progress(
-                Phase.CUT, request, failures, Attempt.NONE, Position.first(Slicer.NONE, false), Review.NONE, new Mark(0, 0));
+                Phase.CUT,
+                request,
+                failures,
+                Attempt.NONE,
+                Position.first(Slicer.NONE, false),
+                Review.NONE,
+                new Mark(0, 0));
     }
 
     Progress in(Phase next) {

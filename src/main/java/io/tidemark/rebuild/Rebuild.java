@@ -51,24 +51,23 @@ final class Rebuild {
         step.save();
         workshop.endStatements();
         workshop.dropScratch(progress.position().staged());
-        Progress next =
-                switch (progress.phase()) {
-                    case CUT -> cut(step, progress);
-                    case FILL -> fill(site(step, progress), progress);
-                    case REVIEW -> review(site(step, progress), progress);
-                    case ASSEMBLE -> assemble(site(step, progress), progress);
-                    case READY -> ready(step, progress);
-                    case SWAP ->
-                        new Swap(site(step, progress), progress.attempt()).exchange()
-                                ? progress.in(Phase.CHECK)
-                                : Progress.start(progress.request(), 0);
-                    case CHECK -> check(site(step, progress), progress);
-                    case CLEAN -> {
-                        workshop.dropAll();
-                        yield progress.in(Phase.DOWNSTREAM);
-                    }
-                    case DOWNSTREAM, DONE -> progress.in(Phase.DONE);
-                };
+        Progress next = switch (progress.phase()) {
+            case CUT -> cut(step, progress);
+            case FILL -> fill(site(step, progress), progress);
+            case REVIEW -> review(site(step, progress), progress);
+            case ASSEMBLE -> assemble(site(step, progress), progress);
+            case READY -> ready(step, progress);
+            case SWAP ->
+                new Swap(site(step, progress), progress.attempt()).exchange()
+                        ? progress.in(Phase.CHECK)
+                        : Progress.start(progress.request(), 0);
+            case CHECK -> check(site(step, progress), progress);
+            case CLEAN -> {
+                workshop.dropAll();
+                yield progress.in(Phase.DOWNSTREAM);
+            }
+            case DOWNSTREAM, DONE -> progress.in(Phase.DONE);
+        };
         step.count(next.position().rows() - progress.position().rows());
         step.advance(next);
         return next;
@@ -96,7 +95,8 @@ final class Rebuild {
             return progress.phase() == Phase.CHECK || progress.request().purpose() == Purpose.MEND;
         }
         return Swap.liveUuid(clickHouse, view).equals(progress.attempt().newUuid())
-                || !Survey.selectOf(clickHouse, view).equals(progress.attempt().was().select());
+                || !Survey.selectOf(clickHouse, view)
+                        .equals(progress.attempt().was().select());
     }
 
     Site site(Step step, Progress progress) {
@@ -195,7 +195,8 @@ final class Rebuild {
         if (progress.request().purpose() != Purpose.MEND) {
             Kept.keep(site, progress.attempt(), progress.mark().lastBlock());
         }
-        return damage.map(partitions -> Progress.start(new Request(Purpose.MEND, Change.NONE, List.copyOf(partitions)), 0))
+        return damage.map(partitions ->
+                        Progress.start(new Request(Purpose.MEND, Change.NONE, List.copyOf(partitions)), 0))
                 .orElse(progress.in(Phase.CLEAN));
     }
 
@@ -212,21 +213,20 @@ final class Rebuild {
     }
 
     private static Activity activity(Progress progress) {
-        String message =
-                switch (progress.phase()) {
-                    case CUT ->
-                        progress.failures() == 0
-                                ? "taking a snapshot of the source"
-                                : "taking a snapshot with merges stopped; merges or slow inserts spoiled "
-                                        + progress.failures();
-                    case FILL -> "recomputing the history";
-                    case REVIEW -> "comparing old and new";
-                    case ASSEMBLE -> "joining the history to the rows that arrived since";
-                    case READY, SWAP -> "swapping the tables";
-                    case CHECK -> "looking for an insert that the swap split";
-                    case CLEAN -> "dropping temporary tables";
-                    case DOWNSTREAM, DONE -> "rebuilding the views further down";
-                };
+        String message = switch (progress.phase()) {
+            case CUT ->
+                progress.failures() == 0
+                        ? "taking a snapshot of the source"
+                        : "taking a snapshot with merges stopped; merges or slow inserts spoiled "
+                                + progress.failures();
+            case FILL -> "recomputing the history";
+            case REVIEW -> "comparing old and new";
+            case ASSEMBLE -> "joining the history to the rows that arrived since";
+            case READY, SWAP -> "swapping the tables";
+            case CHECK -> "looking for an insert that the swap split";
+            case CLEAN -> "dropping temporary tables";
+            case DOWNSTREAM, DONE -> "rebuilding the views further down";
+        };
         return Activity.of(progress.phase().name().toLowerCase(Locale.ROOT), message);
     }
 }

@@ -48,7 +48,11 @@ record RebuildJob(Definition<RebuildSpec> definition, ClickHouse clickHouse, Red
     @Override
     public Work open(Options options) {
         return new RebuildWork(
-                definition, clickHouse, notes, new Throttle(redis, definition.spec().maxRate(), List.of()), options);
+                definition,
+                clickHouse,
+                notes,
+                new Throttle(redis, definition.spec().maxRate(), List.of()),
+                options);
     }
 
     @Override

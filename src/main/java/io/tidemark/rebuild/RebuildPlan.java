@@ -29,7 +29,8 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name());
         Slice first = slicer.next(clickHouse, source.name(), List.of(), source.rows(), spec.rowsPerSlice(), 0, 1)
                 .getFirst();
-        long needed = blueprint.changesSelect() || old.bytes() == 0 ? Math.max(old.bytes(), source.bytes()) : old.bytes();
+        long needed =
+                blueprint.changesSelect() || old.bytes() == 0 ? Math.max(old.bytes(), source.bytes()) : old.bytes();
         long free = clickHouse.number(FREE_BYTES.formatted(ChSql.literal(old.uuid())));
 
         SequencedMap<String, String> facts = new LinkedHashMap<>();
@@ -43,9 +44,15 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
                         : "about %,d, by %s"
                                 .formatted(
                                         Math.ceilDiv(source.rows(), Math.max(first.rows(), spec.rowsPerSlice())),
-                                        String.join(", ", slicer.keys().stream().map(Slicer.Key::sql).toList())));
+                                        String.join(
+                                                ", ",
+                                                slicer.keys().stream()
+                                                        .map(Slicer.Key::sql)
+                                                        .toList())));
         facts.put("disk", "about %s needed, %s free".formatted(megabytes(needed), megabytes(free)));
-        facts.put("old table", spec.keepOldFor().isZero() ? "dropped" : "kept for " + Durations.format(spec.keepOldFor()));
+        facts.put(
+                "old table",
+                spec.keepOldFor().isZero() ? "dropped" : "kept for " + Durations.format(spec.keepOldFor()));
         if (!blueprint.downstream().isEmpty()) {
             facts.put("then rebuilds", blueprint.downstream().toString());
         }
@@ -61,10 +68,13 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
                 facts,
                 List.of(
                         "CREATE TABLE tidemark.shadow " + blueprint.wanted().table(),
-                        "CREATE MATERIALIZED VIEW tidemark.shadow_view TO tidemark.shadow AS " + blueprint.wanted().select(),
-                        "ALTER TABLE tidemark.snapshot ATTACH PARTITION ALL FROM " + source.name().sql(),
+                        "CREATE MATERIALIZED VIEW tidemark.shadow_view TO tidemark.shadow AS "
+                                + blueprint.wanted().select(),
+                        "ALTER TABLE tidemark.snapshot ATTACH PARTITION ALL FROM "
+                                + source.name().sql(),
                         "INSERT INTO tidemark.history "
-                                + blueprint.select(new TableName(Workshop.DATABASE, "snapshot"), first.before(), first.after()),
+                                + blueprint.select(
+                                        new TableName(Workshop.DATABASE, "snapshot"), first.before(), first.after()),
                         blueprint.hasInnerTable()
                                 ? "EXCHANGE TABLES " + view.sql() + " AND shadow_view"
                                 : "EXCHANGE TABLES " + old.name().sql() + " AND tidemark.shadow"),
@@ -75,24 +85,28 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         List<String> risks = new ArrayList<>();
         ChTable source = blueprint.source();
         if (!blueprint.target().isIdempotent()) {
-            risks.add("If rows arrive during the snapshot, merges of the source and the target may be stopped for a moment.");
+            risks.add(
+                    "If rows arrive during the snapshot, merges of the source and the target may be stopped for a moment.");
         }
         if (blueprint.query().readsOtherData()) {
-            risks.add("The query joins or looks up other data; history is recomputed against that data as it is today.");
+            risks.add(
+                    "The query joins or looks up other data; history is recomputed against that data as it is today.");
         }
         if (blueprint.query().isUnstable()) {
             risks.add("The query depends on the clock or on chance; history is recomputed as of now.");
         }
-        if (Parts.of(clickHouse, source.name()).all().stream().mapToLong(Part::expiry).sum() > 0) {
+        if (Parts.of(clickHouse, source.name()).all().stream()
+                        .mapToLong(Part::expiry)
+                        .sum()
+                > 0) {
             risks.add("The source has a TTL; partitions of the target that it no longer covers stay as they are.");
         }
-        if (blueprint.target().isOrdered()
-                && blueprint.query().isRowWise()
-                && !blueprint.readsFinal()) {
+        if (blueprint.target().isOrdered() && blueprint.query().isRowWise() && !blueprint.readsFinal()) {
             risks.add("Where rows share a key and a version, the one that is last in the source's sort order wins.");
         }
         blueprint.outputs().stream()
-                .filter(output -> blueprint.target().addsUp() && output.groupKey() && !Target.isKey(blueprint.column(output)))
+                .filter(output ->
+                        blueprint.target().addsUp() && output.groupKey() && !Target.isKey(blueprint.column(output)))
                 .forEach(output -> risks.add("The query groups by " + output.name()
                         + ", which is missing from the target's sort key, so merges mix its groups."));
         return risks;

@@ -41,7 +41,8 @@ final class RebuildWork implements Work {
 
     private Rebuild rebuild;
 
-    RebuildWork(Definition<RebuildSpec> definition, ClickHouse clickHouse, Notes notes, Throttle throttle, Options opened) {
+    RebuildWork(
+            Definition<RebuildSpec> definition, ClickHouse clickHouse, Notes notes, Throttle throttle, Options opened) {
         this.clickHouse = clickHouse;
         this.notes = notes;
         this.throttle = throttle;
@@ -49,8 +50,8 @@ final class RebuildWork implements Work {
         this.job = definition.name();
         this.opened = opened;
         this.view = clickHouse.table(spec.view());
-        this.locks = Set.copyOf(
-                List.of(view.toString(), Survey.targetOf(Survey.view(clickHouse, view)).toString()));
+        this.locks = Set.copyOf(List.of(
+                view.toString(), Survey.targetOf(Survey.view(clickHouse, view)).toString()));
         this.rebuild = new Rebuild(clickHouse, spec, job, view);
     }
 
@@ -63,7 +64,9 @@ final class RebuildWork implements Work {
         Blueprint blueprint = new Survey(clickHouse).withDownstream(view, request.change());
         if (request.purpose() == Purpose.REVERT) {
             Kept.require(notes, view)
-                    .canCatchUp(blueprint, Optional.of(Parts.of(clickHouse, blueprint.source().name())));
+                    .canCatchUp(
+                            blueprint,
+                            Optional.of(Parts.of(clickHouse, blueprint.source().name())));
         }
         if (!request.partitions().isEmpty()
                 && (request.purpose() == Purpose.REVERT || blueprint.changesSelect() || blueprint.changesTable())) {
@@ -99,10 +102,13 @@ final class RebuildWork implements Work {
         }
         try {
             Progress next = rebuild.next(step, progress);
-            throttle.sent(step, Math.max(0, next.position().rows() - progress.position().rows()));
+            throttle.sent(
+                    step,
+                    Math.max(0, next.position().rows() - progress.position().rows()));
             return next.failures() > QUICK_RETRIES
                     ? new Outcome.Hold(
-                            "slow inserts or mutations have spoiled " + next.failures() + " snapshots", Duration.ofSeconds(10))
+                            "slow inserts or mutations have spoiled " + next.failures() + " snapshots",
+                            Duration.ofSeconds(10))
                     : Outcome.MORE;
         } catch (Pause pause) {
             return new Outcome.Hold(String.valueOf(pause.getMessage()), pause.length);
@@ -131,7 +137,9 @@ final class RebuildWork implements Work {
         }
         Request asked = request(step.options());
         if (stored == null || stored.phase() == Phase.CUT) {
-            boolean promoting = stored != null && step.options().has("promote") && asked.change().equals(Change.NONE);
+            boolean promoting = stored != null
+                    && step.options().has("promote")
+                    && asked.change().equals(Change.NONE);
             return promoting ? stored : Progress.start(asked, stored == null ? 0 : stored.failures());
         }
         if (asked.purpose() != stored.request().purpose()
@@ -154,7 +162,8 @@ final class RebuildWork implements Work {
     }
 
     private Outcome park(Step step, Progress progress) {
-        TableName shadow = rebuild.site(step, progress).locate(progress.attempt().newUuid());
+        TableName shadow =
+                rebuild.site(step, progress).locate(progress.attempt().newUuid());
         String message = "%s; the new table is %s and is kept up to date; finish with --promote, or cancel"
                 .formatted(progress.review().contrast(), shadow.sql());
         step.report(new Activity("ready", message, 1.0, progress.review()));
@@ -167,16 +176,17 @@ final class RebuildWork implements Work {
                 : new Dataflow(clickHouse).viewsOn(Survey.targetOf(Survey.view(clickHouse, view)));
         if (!downstream.isEmpty()) {
             step.advance(progress.in(Phase.DONE));
-            return new Outcome.Await(
-                    downstream.stream().map(next -> followUp(next, step.options())).toList());
+            return new Outcome.Await(downstream.stream()
+                    .map(next -> followUp(next, step.options()))
+                    .toList());
         }
         Review review = progress.review();
-        String summary =
-                switch (progress.request().purpose()) {
-                    case REBUILD -> "rebuilt %s in %,d partitions".formatted(view, review.rebuilt().size());
-                    case REVERT -> "reverted " + view;
-                    case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
-                };
+        String summary = switch (progress.request().purpose()) {
+            case REBUILD ->
+                "rebuilt %s in %,d partitions".formatted(view, review.rebuilt().size());
+            case REVERT -> "reverted " + view;
+            case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
+        };
         step.report(Activity.of(
                 "done",
                 review.spared().isEmpty()

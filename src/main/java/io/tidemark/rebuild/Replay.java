@@ -43,7 +43,11 @@ final class Replay {
         ChTable table = blueprint.target().table();
         String columns = table.columns().stream()
                 .map(column -> String.join(
-                        " ", ChSql.name(column.name()), column.type(), column.defaultKind(), column.defaultExpression()))
+                        " ",
+                        ChSql.name(column.name()),
+                        column.type(),
+                        column.defaultKind(),
+                        column.defaultExpression()))
                 .collect(Collectors.joining(", "));
         return """
                 (%s, %s DateTime64(6) MATERIALIZED now64(6)) ENGINE = ReplacingMergeTree(%s)
@@ -51,7 +55,10 @@ final class Replay {
                 """.formatted(
                         columns,
                         ARRIVED,
-                        version(blueprint).filter(name -> isFromRow(blueprint, name)).map(ChSql::name).orElse(""),
+                        version(blueprint)
+                                .filter(name -> isFromRow(blueprint, name))
+                                .map(ChSql::name)
+                                .orElse(""),
                         table.partitionKey().isEmpty() ? "tuple()" : table.partitionKey(),
                         table.sortingKey());
     }

@@ -44,7 +44,8 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
                 spared.clear();
             }
             if (!suspects.isEmpty() && !options.has("force")) {
-                throw atStake(blueprint, suspects, "a new definition cannot keep it; to give it up, repeat with --force");
+                throw atStake(
+                        blueprint, suspects, "a new definition cannot keep it; to give it up, repeat with --force");
             }
         } else {
             comparison.compare(suspects).drifts().stream()
@@ -72,7 +73,10 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
 
     private static String contrast(Site site, Attempt attempt, Set<String> rebuilt, Loss loss) {
         String sizes = "old: %,d rows, new: %,d rows, %,d would be removed"
-                .formatted(site.parts(attempt.before()).rows(), site.parts(attempt.history()).rows(), Math.max(0, loss.removed()));
+                .formatted(
+                        site.parts(attempt.before()).rows(),
+                        site.parts(attempt.history()).rows(),
+                        Math.max(0, loss.removed()));
         if (!site.step().options().has("no_swap") || site.blueprint().changesTable()) {
             return sizes;
         }

@@ -19,7 +19,9 @@ record Site(RebuildSpec spec, String job, Blueprint blueprint, Workshop workshop
     /** The name that a table has now. */
     TableName locate(String uuid) {
         return clickHouse()
-                .list("SELECT database, name AS table FROM system.tables WHERE uuid = " + ChSql.literal(uuid), TableName.class)
+                .list(
+                        "SELECT database, name AS table FROM system.tables WHERE uuid = " + ChSql.literal(uuid),
+                        TableName.class)
                 .stream()
                 .findFirst()
                 .orElseThrow(() -> Fault.lasting("a table of the rebuild was dropped; start anew with --again"));

@@ -44,7 +44,8 @@ record Slicer(Method method, List<Key> keys) {
 
     private static final int SHARES = 1 << MOST_HALVINGS;
     private static final int INDEX_COLUMNS_BEFORE_KEY = 3;
-    private static final String ORDERED_TYPE = "(LowCardinality\\()?(U?Int|Date|String|FixedString|UUID|Enum|Decimal|IPv).*";
+    private static final String ORDERED_TYPE =
+            "(LowCardinality\\()?(U?Int|Date|String|FixedString|UUID|Enum|Decimal|IPv).*";
     private static final List<Key> PLACE_IN_PART = List.of(
             new Key("_part", "part_name", "String"),
             new Key(
@@ -65,10 +66,14 @@ record Slicer(Method method, List<Key> keys) {
     static Slicer choose(ClickHouse clickHouse, Blueprint blueprint, TableName table) {
         List<Key> keys = clickHouse.list("DESCRIBE " + index(table), Described.class).stream()
                 .skip(INDEX_COLUMNS_BEFORE_KEY)
-                .takeWhile(column -> column.type().matches(ORDERED_TYPE) && !column.type().contains("Nullable"))
-                .takeWhile(column -> blueprint.source().column(column.name()).isPresent() || isPlainCall(blueprint, column.name()))
+                .takeWhile(column ->
+                        column.type().matches(ORDERED_TYPE) && !column.type().contains("Nullable"))
+                .takeWhile(column ->
+                        blueprint.source().column(column.name()).isPresent() || isPlainCall(blueprint, column.name()))
                 .map(column -> new Key(
-                        blueprint.source().column(column.name()).isPresent() ? ChSql.name(column.name()) : column.name(),
+                        blueprint.source().column(column.name()).isPresent()
+                                ? ChSql.name(column.name())
+                                : column.name(),
                         ChSql.name(column.name()),
                         plain(column.type())))
                 .toList();
@@ -98,7 +103,13 @@ record Slicer(Method method, List<Key> keys) {
      * @param rowsLeft in the table from the start on
      */
     List<Slice> next(
-            ClickHouse clickHouse, TableName table, List<String> start, long rowsLeft, long size, int halvings, int count) {
+            ClickHouse clickHouse,
+            TableName table,
+            List<String> start,
+            long rowsLeft,
+            long size,
+            int halvings,
+            int count) {
         if (keys.isEmpty() || (method == Method.GROUPS && halvings == 0)) {
             return List.of(new Slice("1", "1", rowsLeft, List.of()));
         }
@@ -109,7 +120,10 @@ record Slicer(Method method, List<Key> keys) {
         List<Bound> bounds = new ArrayList<>(clickHouse.list(
                 BOUNDS.formatted(
                         each(i -> "CAST(toString(%s), %s) AS %s"
-                                .formatted(keys.get(i).indexSql(), ChSql.literal(keys.get(i).type()), alias.apply(i))),
+                                .formatted(
+                                        keys.get(i).indexSql(),
+                                        ChSql.literal(keys.get(i).type()),
+                                        alias.apply(i))),
                         each(alias),
                         each(i -> "hex(toString(" + alias.apply(i) + "))"),
                         index(table),
@@ -123,11 +137,14 @@ record Slicer(Method method, List<Key> keys) {
         List<Slice> slices = new ArrayList<>();
         Bound from = new Bound(start, 0);
         for (Bound to : bounds) {
-            String range = (from.key().isEmpty() ? "1" : compare(i -> keys.get(i).sql(), from.key(), 0, ">", ">="))
+            String range = (from.key().isEmpty()
+                            ? "1"
+                            : compare(i -> keys.get(i).sql(), from.key(), 0, ">", ">="))
                     + " AND "
                     + (to.key().isEmpty() ? "1" : compare(i -> keys.get(i).sql(), to.key(), 0, "<", "<"));
             boolean onSource = method == Method.SOURCE;
-            slices.add(new Slice(onSource ? range : "1", onSource ? "1" : range, to.before() - from.before(), to.key()));
+            slices.add(
+                    new Slice(onSource ? range : "1", onSource ? "1" : range, to.before() - from.before(), to.key()));
             from = to;
         }
         return slices;

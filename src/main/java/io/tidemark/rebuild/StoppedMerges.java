@@ -30,7 +30,7 @@ record StoppedMerges(List<TableName> tables, long fence) {
     static void tidy(ClickHouse clickHouse, Notes notes) {
         for (String note : List.of(BY_RUN, BY_VERIFY)) {
             notes.all(note, StoppedMerges.class).forEach((job, stopped) -> {
-                if ( !notes.isAlive(stopped.fence())) {
+                if (!notes.isAlive(stopped.fence())) {
                     stopped.restart(clickHouse);
                     notes.forget(job, note, stopped);
                 }

@@ -36,8 +36,8 @@ final class Survey {
     Survey(ClickHouse clickHouse) {
         this.clickHouse = clickHouse;
         this.dataflow = new Dataflow(clickHouse);
-        this.isAggregate =
-                aggregates(Set.copyOf(clickHouse.texts("SELECT DISTINCT lower(name) FROM system.functions WHERE is_aggregate")));
+        this.isAggregate = aggregates(
+                Set.copyOf(clickHouse.texts("SELECT DISTINCT lower(name) FROM system.functions WHERE is_aggregate")));
     }
 
     /** Recognizes these functions, with any combinators. */
@@ -100,7 +100,9 @@ final class Survey {
                                     blueprint.target().table().columns().stream()
                                             .map(column -> ChSql.name(column.name()) + " " + column.type())
                                             .toList())));
-                    accepted("the new table", () -> describe(clickHouse, follower.query().over(rows)));
+                    accepted(
+                            "the new table",
+                            () -> describe(clickHouse, follower.query().over(rows)));
                 }
             } catch (Refusal e) {
                 throw new Refusal(next + " reads " + blueprint.old().name() + " and would have to be rebuilt too, but "
@@ -122,7 +124,8 @@ final class Survey {
         ViewQuery standing = new ViewQuery(current.select(), clickHouse.database(), isAggregate);
         ViewQuery query = change.select()
                 .map(text -> new ViewQuery(formatted("select", text), clickHouse.database(), isAggregate))
-                .filter(asked -> !asked.source().equals(standing.source()) || !asked.over("t").equals(standing.over("t")))
+                .filter(asked -> !asked.source().equals(standing.source())
+                        || !asked.over("t").equals(standing.over("t")))
                 .orElse(standing);
         if (!query.source().equals(standing.source())) {
             throw new Refusal("the view reads " + standing.source() + " and the new query " + query.source()
@@ -273,7 +276,9 @@ final class Survey {
         List<String> tables = clickHouse.texts("EXPLAIN AST " + blueprint.select(stand, "1", "1")).stream()
                 .map(String::strip)
                 .filter(line -> line.matches("(Table)?Identifier .*"))
-                .map(line -> Splitter.on(" (alias ").splitToList(line.substring(line.indexOf(' ') + 1)).getFirst())
+                .map(line -> Splitter.on(" (alias ")
+                        .splitToList(line.substring(line.indexOf(' ') + 1))
+                        .getFirst())
                 .toList();
         if (tables.contains(blueprint.source().name().toString()) || !tables.contains(stand.toString())) {
             throw new Refusal("the view's query reads " + blueprint.source().name() + " in a way that cannot be"
@@ -307,9 +312,11 @@ final class Survey {
     }
 
     private String formatted(String key, String sql) {
-        return accepted(key, () -> clickHouse
-                .texts("SELECT formatQuerySingleLine(" + ChSql.literal(sql) + ") AS text")
-                .getFirst());
+        return accepted(
+                key,
+                () -> clickHouse
+                        .texts("SELECT formatQuerySingleLine(" + ChSql.literal(sql) + ") AS text")
+                        .getFirst());
     }
 
     private static <T> T accepted(String what, Supplier<T> attempt) {

@@ -60,7 +60,8 @@ final class Swap {
 
     private void prepare(TableName view) {
         if (!blueprint.target().isIdempotent()) {
-            workshop.run("CREATE TABLE IF NOT EXISTS " + attempt.witness().sql() + " " + blueprint.wanted().table());
+            workshop.run("CREATE TABLE IF NOT EXISTS " + attempt.witness().sql() + " "
+                    + blueprint.wanted().table());
             site.feed(attempt.witness());
         }
         site.inserts().await();
@@ -90,7 +91,10 @@ final class Swap {
         long ended = site.inserts().await();
         String witness = ChTable.require(clickHouse, attempt.witness()).uuid();
         Set<String> partitions = split(
-                WriteLog.since(clickHouse, since, attempt.oldUuid(), attempt.newUuid(), witness), attempt, witness, ended);
+                WriteLog.since(clickHouse, since, attempt.oldUuid(), attempt.newUuid(), witness),
+                attempt,
+                witness,
+                ended);
         return partitions.isEmpty() ? Optional.empty() : Optional.of(partitions);
     }
 

@@ -32,7 +32,8 @@ final class ViewQuery {
     private static final Pattern UNSTABLE = Pattern.compile(
             "(?i)now(64|InBlock\\w*)?|today|yesterday|UTC_?timestamp|current_(date|timestamp)|rand\\w*|generate\\w*ID\\w*");
     private static final Pattern ACROSS_ROWS = Pattern.compile("neighbor|running\\w+|rowNumberIn\\w+|blockNumber");
-    private static final String[] AFTER_GROUP_BY = {"HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "SETTINGS", "WITH"};
+    private static final String[] AFTER_GROUP_BY = {"HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "SETTINGS", "WITH"
+    };
 
     private final String sql;
     private final String database;
@@ -101,7 +102,10 @@ final class ViewQuery {
 
     boolean readsOtherData() {
         return levels.stream().anyMatch(ViewQuery::joins)
-                || Token.groups(tokens, true).filter(group -> from(group) < group.size()).count() > levels.size()
+                || Token.groups(tokens, true)
+                                .filter(group -> from(group) < group.size())
+                                .count()
+                        > levels.size()
                 || calls(tokens).anyMatch(name -> name.matches("dictGet\\w*|dictHas|joinGet\\w*"));
     }
 
@@ -114,10 +118,8 @@ final class ViewQuery {
         List<Token> level = levels.getFirst();
         int select = Token.find(level, 0, "SELECT") + 1;
         List<List<Token>> items = Token.splitAtCommas(level.subList(select, from(level)));
-        Set<String> aggregateAliases = items.stream()
-                .filter(this::callsAggregate)
-                .map(this::nameOf)
-                .collect(Collectors.toSet());
+        Set<String> aggregateAliases =
+                items.stream().filter(this::callsAggregate).map(this::nameOf).collect(Collectors.toSet());
         int group = Math.min(Token.find(level, select, "GROUP") + 2, level.size());
         Set<String> keys = Token.splitAtCommas(level.subList(group, Token.find(level, group, AFTER_GROUP_BY))).stream()
                 .flatMap(key -> Stream.of(nameOf(key), textOf(key)))
@@ -209,8 +211,9 @@ final class ViewQuery {
                         .count())
                 .sum();
         if (mentions > 1) {
-            throw new Refusal("the view's query names " + table.table() + " twice (a self-join), and live both mean"
-                    + " only the inserted block, so a rebuild would differ: read the second from a copy or a dictionary");
+            throw new Refusal(
+                    "the view's query names " + table.table() + " twice (a self-join), and live both mean"
+                            + " only the inserted block, so a rebuild would differ: read the second from a copy or a dictionary");
         }
     }
 
@@ -265,7 +268,9 @@ final class ViewQuery {
     }
 
     private String nameOf(List<Token> item) {
-        boolean named = item.size() == 1 || Token.at(item, item.size() - 2, "AS") || (item.size() == 3 && Token.at(item, 1, "."));
+        boolean named = item.size() == 1
+                || Token.at(item, item.size() - 2, "AS")
+                || (item.size() == 3 && Token.at(item, 1, "."));
         return named ? item.getLast().name() : textOf(item);
     }
 

@@ -49,8 +49,8 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
     }
 
     static void drop(ClickHouse clickHouse, TableName table) {
-        clickHouse.execute(unchecked(Statement.of("DROP TABLE IF EXISTS " + table.sql()))
-                .with("max_table_size_to_drop", 0));
+        clickHouse.execute(
+                unchecked(Statement.of("DROP TABLE IF EXISTS " + table.sql())).with("max_table_size_to_drop", 0));
     }
 
     /** Lets a table be swapped or dropped although a dictionary or view names it: they follow the name. */
@@ -142,11 +142,14 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     private List<Made> made() {
         return clickHouse
-                .list("SELECT database, name, engine, database != '%s' AS inner FROM system.tables WHERE startsWith(name, %s)"
-                        .formatted(DATABASE, ChSql.literal(prefix)), Made.class)
+                .list(
+                        "SELECT database, name, engine, database != '%s' AS inner FROM system.tables WHERE startsWith(name, %s)"
+                                .formatted(DATABASE, ChSql.literal(prefix)),
+                        Made.class)
                 .stream()
-                .filter(made -> Long.parseLong(made.name(), prefix.length(), made.name().indexOf('_', prefix.length()), 10)
-                        <= fence)
+                .filter(made ->
+                        Long.parseLong(made.name(), prefix.length(), made.name().indexOf('_', prefix.length()), 10)
+                                <= fence)
                 .toList();
     }
 }

@@ -31,6 +31,7 @@ final class WriteLog {
                    uuid AS table, partition_id, block, rows, time
             FROM written ASOF LEFT JOIN begun ON written.query_id = begun.query_id AND written.time >= begun.start
             """;
+
     private static final String LOGS =
             "SELECT count() FROM system.tables WHERE database = 'system' AND name IN ('part_log', 'query_log')";
 

@@ -39,28 +39,34 @@ class RebuildIT {
         views.assertNothingTemporary();
 
         String first = box.ch("SELECT min(id) FROM contributions");
-        box.ch("INSERT INTO events SELECT * REPLACE (1 AS deleted, now64(6) AS updated_at) FROM events WHERE id = " + first);
+        box.ch("INSERT INTO events SELECT * REPLACE (1 AS deleted, now64(6) AS updated_at) FROM events WHERE id = "
+                + first);
         box.succeed("rebuild", "contributions_mv", "--keep-old", "0s");
 
-        assertThat(box.ch("SELECT * FROM contributions FINAL ORDER BY id")).isEqualTo(all.substring(all.indexOf('\n') + 1));
+        assertThat(box.ch("SELECT * FROM contributions FINAL ORDER BY id"))
+                .isEqualTo(all.substring(all.indexOf('\n') + 1));
         assertThat(views.ours("%")).isEmpty();
     }
 
     @Test
     void everyEngineIsExactUnderWriters() throws Exception {
         box.ch(Views.HITS);
-        view("summing", Views.DAILY_TABLE, Views.DAILY, "SELECT day, site, sum(total), sum(n) FROM summing GROUP BY day, site");
-        view("plain", "(id UInt64, amount Int64) ENGINE = MergeTree ORDER BY id", "SELECT id, amount FROM hits", "SELECT * FROM plain");
         view(
-                "states",
-                """
+                "summing",
+                Views.DAILY_TABLE,
+                Views.DAILY,
+                "SELECT day, site, sum(total), sum(n) FROM summing GROUP BY day, site");
+        view(
+                "plain",
+                "(id UInt64, amount Int64) ENGINE = MergeTree ORDER BY id",
+                "SELECT id, amount FROM hits",
+                "SELECT * FROM plain");
+        view("states", """
                 (site UInt16, ids AggregateFunction(uniqExact, UInt64), top SimpleAggregateFunction(max, Int64),
                  mean AggregateFunction(avg, Float64), middle AggregateFunction(quantile(0.5), Int64), share SimpleAggregateFunction(sum, Float64))
-                ENGINE = AggregatingMergeTree ORDER BY site""",
-                """
+                ENGINE = AggregatingMergeTree ORDER BY site""", """
                 SELECT site, uniqExactState(id) AS ids, max(amount) AS top, avgState(amount / 7) AS mean,
-                       quantileState(0.5)(amount) AS middle, sum(amount / 3) AS share FROM hits GROUP BY site""",
-                null);
+                       quantileState(0.5)(amount) AS middle, sum(amount / 3) AS share FROM hits GROUP BY site""", null);
         expectations.put(
                 "SELECT site, uniqExactMerge(ids), max(top) FROM states GROUP BY site",
                 "SELECT site, uniqExact(id), max(amount) FROM hits GROUP BY site");
@@ -102,15 +108,20 @@ class RebuildIT {
         job("own", "");
         String moves = "(id UInt64, version UInt64, sign Int8) ENGINE = ";
         view("collapsing", moves + "CollapsingMergeTree(sign) ORDER BY id", "SELECT * FROM moves", null);
-        view("versioned", moves + "VersionedCollapsingMergeTree(sign, version) ORDER BY id", "SELECT * FROM moves", null);
+        view(
+                "versioned",
+                moves + "VersionedCollapsingMergeTree(sign, version) ORDER BY id",
+                "SELECT * FROM moves",
+                null);
         box.jobs(jobs.toString());
 
         // Each turn changes one old id for the first time and one hot id again, and ends one.
-        Writers writers = views.write(2, 100, turn -> """
+        Writers writers =
+                views.write(2, 100, turn -> """
                 INSERT INTO items VALUES (%1$d, 1), (%2$d, %3$d);
                 INSERT INTO moves VALUES (%1$d, 0, -1), (%1$d, 1, 1), (%2$d, %4$d, -1), (%2$d, %3$d, 1), (%5$d, 0, -1)
                 """.formatted(turn + 10, turn % 2, turn / 2 + 1, turn / 2, 29_999 - turn));
-        box.succeed(command("run"));
+        box.succeed(command("run", "--force")); // the empty targets have collected cancellations of nothing
         box.succeed("verify", "last_wins", "collapsing");
         writers.finish();
 
@@ -119,7 +130,9 @@ class RebuildIT {
         }
         for (String table : List.of("collapsing", "versioned")) {
             views.assertSame("SELECT * FROM " + table + " FINAL", "SELECT * FROM moves FINAL");
-            views.assertSame("SELECT sum(sign), sum(sign * version) FROM " + table, "SELECT count(), sum(version) FROM moves FINAL");
+            views.assertSame(
+                    "SELECT sum(sign), sum(sign * version) FROM " + table,
+                    "SELECT count(), sum(version) FROM moves FINAL");
         }
         views.assertNothingTemporary();
     }
@@ -140,21 +153,33 @@ class RebuildIT {
                 INSERT INTO resent SELECT * REPLACE (2 AS amount) FROM resent WHERE id % 3 = 0;
                 """);
         String pairs = "(k String, v Int64) ENGINE = SummingMergeTree ORDER BY k";
-        shape("joined", pairs, "SELECT s.name AS k, sum(h.amount) AS v FROM hits AS h LEFT JOIN sites AS s ON h.site = s.site GROUP BY k");
+        shape(
+                "joined",
+                pairs,
+                "SELECT s.name AS k, sum(h.amount) AS v FROM hits AS h LEFT JOIN sites AS s ON h.site = s.site GROUP BY k");
         shape("cte", pairs, """
                 WITH big AS (SELECT * FROM (SELECT site, %s.hits.amount AS amount FROM hits) WHERE amount > 50)
                 SELECT dictGet('%1$s.names', 'name', site) AS k, sum(big.amount) AS v FROM big GROUP BY k""".formatted(box.name));
-        shape("keyless", pairs, "SELECT concat(ifNull(`the tag`, ''), toString(tag)) AS k, sum(size) AS v FROM `odd ``log` ARRAY JOIN tags AS tag GROUP BY k");
+        shape(
+                "keyless",
+                pairs,
+                "SELECT concat(ifNull(`the tag`, ''), toString(tag)) AS k, sum(size) AS v FROM `odd ``log` ARRAY JOIN tags AS tag GROUP BY k");
         shape("distincts", pairs, "SELECT toString(site) AS k, uniqExact(amount) AS v FROM hits GROUP BY k");
-        shape("by_key", "(id UInt64, v Int64) ENGINE = ReplacingMergeTree ORDER BY id", "SELECT id, max(hits.amount) AS v FROM hits GROUP BY id");
+        shape(
+                "by_key",
+                "(id UInt64, v Int64) ENGINE = ReplacingMergeTree ORDER BY id",
+                "SELECT id, max(hits.amount) AS v FROM hits GROUP BY id");
         view("counted_once", pairs, "SELECT hex(kind) AS k, sum(amount) AS v FROM resent GROUP BY k", null);
-        expectations.put("SELECT * FROM counted_once FINAL", "SELECT hex(kind) AS k, sum(amount) FROM resent FINAL GROUP BY k");
+        expectations.put(
+                "SELECT * FROM counted_once FINAL", "SELECT hex(kind) AS k, sum(amount) FROM resent FINAL GROUP BY k");
         box.ch("""
                 CREATE TABLE wide (k String, v Int64) ENGINE = ReplacingMergeTree ORDER BY k;
                 CREATE MATERIALIZED VIEW wide_mv TO wide AS SELECT toString(id % 64) AS k, length(arrayStringConcat(groupArray(repeat(toString(id), 200)))) AS v FROM hits GROUP BY k
                 """);
         job("wide", ", max_memory_mb: 150");
-        expectations.put("SELECT * FROM wide FINAL", "SELECT toString(id % 64) AS k, sum(200 * length(toString(id))) FROM hits GROUP BY k");
+        expectations.put(
+                "SELECT * FROM wide FINAL",
+                "SELECT toString(id % 64) AS k, sum(200 * length(toString(id))) FROM hits GROUP BY k");
         box.ch("INSERT INTO sites VALUES (7, 'later')");
         box.jobs(jobs.toString());
 
@@ -252,9 +277,9 @@ class RebuildIT {
         jobs.append("  %s: {kind: rebuild, view: %1$s_mv, slice_rows: 15000%s}\n".formatted(name, keys));
     }
 
-    private String[] command(String verb) {
+    private String[] command(String... start) {
         List<String> words = new ArrayList<>(names);
-        words.addFirst(verb);
+        words.addAll(0, List.of(start));
         return words.toArray(String[]::new);
     }
 }

@@ -26,7 +26,8 @@ public final class Views {
             INSERT INTO hits SELECT number, toDateTime('2026-01-01', 'UTC') + number * 120, number % 7, number % 100 FROM numbers(60000);
             """;
 
-    static final String DAILY = "SELECT toDate(at) AS day, site, sum(amount) AS total, count() AS n FROM hits GROUP BY day, site";
+    static final String DAILY =
+            "SELECT toDate(at) AS day, site, sum(amount) AS total, count() AS n FROM hits GROUP BY day, site";
     static final String DAILY_TABLE = """
             (day Date, site UInt16, total Int64, n UInt64) ENGINE = SummingMergeTree PARTITION BY toYYYYMM(day) ORDER BY (day, site)
             """.strip();
@@ -45,17 +46,20 @@ public final class Views {
 
     /** The sandbox's tables in Tidemark's database whose names start so, views first. */
     String ours(String start) {
-        return box.ch("SELECT name FROM system.tables WHERE database = 'tidemark' AND name LIKE '%s_%s%%' ORDER BY engine"
-                .formatted(start, box.name));
+        return box.ch(
+                "SELECT name FROM system.tables WHERE database = 'tidemark' AND name LIKE '%s_%s%%' ORDER BY engine"
+                        .formatted(start, box.name));
     }
 
     String tables() {
-        return box.ch("SELECT replaceRegexpOne(name, '^.inner_id.*', 'inner') AS n FROM system.tables WHERE database = currentDatabase() ORDER BY n");
+        return box.ch(
+                "SELECT replaceRegexpOne(name, '^.inner_id.*', 'inner') AS n FROM system.tables WHERE database = currentDatabase() ORDER BY n");
     }
 
     /** A summing view that has missed all rows so far. */
     void createDaily(String name) {
-        box.ch("CREATE TABLE %s %s;\nCREATE MATERIALIZED VIEW %1$s_mv TO %1$s AS %s".formatted(name, DAILY_TABLE, DAILY));
+        box.ch("CREATE TABLE %s %s;\nCREATE MATERIALIZED VIEW %1$s_mv TO %1$s AS %s"
+                .formatted(name, DAILY_TABLE, DAILY));
     }
 
     /** Both queries return the same rows, equally often, and some. */
@@ -153,19 +157,21 @@ public final class Views {
 
         private SlowInsert() throws IOException {
             String id = box.name + "-slow-" + System.nanoTime();
-            request = (HttpURLConnection) URI.create(
-                            ("http://127.0.0.1:%d/?user=test&password=test&async_insert=0&max_query_size=1000"
+            request = (HttpURLConnection)
+                    URI.create(("http://127.0.0.1:%d/?user=test&password=test&async_insert=0&max_query_size=1000"
                                             + "&http_receive_timeout=180&database=%s&query_id=%s&query=INSERT+INTO+hits+FORMAT+CSV")
                                     .formatted(Servers.CLICKHOUSE_PORT, box.name, id))
-                    .toURL()
-                    .openConnection();
+                            .toURL()
+                            .openConnection();
             request.setDoOutput(true);
             request.setChunkedStreamingMode(0);
             body = request.getOutputStream();
             body.write("5,2026-02-02 10:00:00,3,1000\n".repeat(80_000).getBytes(StandardCharsets.UTF_8));
             body.flush();
-            eventually("the insert has begun", () -> box.ch("SELECT count() FROM system.processes WHERE query_id = '" + id + "'")
-                    .equals("1"));
+            eventually(
+                    "the insert has begun",
+                    () -> box.ch("SELECT count() FROM system.processes WHERE query_id = '" + id + "'")
+                            .equals("1"));
         }
 
         @Override
