@@ -17,6 +17,8 @@ import java.util.stream.IntStream;
  * {@link Misfit}. Not thread-safe.
  */
 public final class Block {
+    private static final long SEED = 0x746964656d61726bL;
+
     private final List<Field> fields;
     private final int keyWidth;
     private final Vector[] columns;
@@ -122,7 +124,8 @@ public final class Block {
 
     /** A hash of all columns that can be compared. */
     public long rowHash(int row) {
-        long hash = 0;
+        // With no seed the row -1 would hash to 0, and vanish from a sum.
+        long hash = SEED;
         for (int i : compared) {
             hash = Vector.mix(hash, columns[i].hash(row));
         }

@@ -1,7 +1,9 @@
 package io.tidemark.run;
 
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * An owner's view of its unit during one step, or during an errand (a verify, dry run or retry, which has a unit of
@@ -56,6 +58,12 @@ public interface Step {
 
     /** Whether the job had open rejects when last looked at, so that resolving keys can be worth the trouble. */
     boolean hasRejects();
+
+    /** Those of these keys whose rejects were waived. */
+    Set<String> waived(List<String> keys);
+
+    /** Saves, and with that asks for these jobs. They are seen to their end after a repair, as after {@link Outcome.Launch}. */
+    void launch(List<FollowUp> jobs);
 
     /** Stages a note of this job. */
     void remember(String name, Object value);

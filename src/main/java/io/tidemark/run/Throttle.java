@@ -1,5 +1,7 @@
 package io.tidemark.run;
 
+import com.google.common.collect.Comparators;
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
 import io.tidemark.redis.RedisStore;
 import io.vertx.mutiny.redis.client.Command;
@@ -21,6 +23,7 @@ public final class Throttle {
     }
 
     private static final Duration PROBE_INTERVAL = Duration.ofSeconds(1);
+    private static final Duration LONGEST_WAIT = Duration.ofMillis(300);
     private static final int CHUNKS_PER_SECOND = 4;
 
     /** Keeps the time until which the rows sent so far are paid for; adds ARGV[1] ms and returns the ms still owed. */
@@ -49,15 +52,26 @@ public final class Throttle {
         this.probes = probes;
     }
 
-    /** Ask before each chunk. */
+    /** Ask before each chunk. If the job is to hold, this takes a moment. */
     public Optional<Outcome> hold(Step step) {
-        List<String> reasons = troubles();
-        if (!reasons.isEmpty()) {
-            return Optional.of(new Outcome.Hold(String.join("; ", reasons), PROBE_INTERVAL));
-        }
-        return maxRate.flatMap(rate -> Optional.of(pay(step, 0))
-                .filter(owed -> owed > 0)
-                .map(owed -> new Outcome.Hold("max_rate is %,d rows/s".formatted(rate), Duration.ofMillis(owed))));
+        return holdForHealth(step)
+                .or(() -> maxRate.flatMap(rate -> Optional.of(pay(step, 0))
+                        .filter(owed -> owed > 0)
+                        .map(owed -> pause(step, "max_rate is %,d rows/s".formatted(rate), Duration.ofMillis(owed)))));
+    }
+
+    /** As {@link #hold}, for work that sends no rows. */
+    public Optional<Outcome> holdForHealth(Step step) {
+        return Optional.of(troubles())
+                .filter(reasons -> !reasons.isEmpty())
+                .map(reasons -> pause(step, String.join("; ", reasons), PROBE_INTERVAL));
+    }
+
+    /** The start of the pause is spent here, or the runner would go straight on to ask for each other unit. */
+    private static Outcome pause(Step step, String reason, Duration pause) {
+        Duration here = step.stopping() ? Duration.ZERO : Comparators.min(pause, LONGEST_WAIT);
+        Uninterruptibles.sleepUninterruptibly(here);
+        return new Outcome.Hold(reason, pause.minus(here));
     }
 
     /** Tell after each chunk. */

@@ -10,9 +10,10 @@ import java.util.function.Supplier;
  */
 public final class ChunkSize {
     private static final long MEGABYTE = 1 << 20;
-    private static final long FIRST = 10_000;
+    private static final long FIRST = 1_000;
     private static final long MOST = 1_000_000;
-    private static final int FASTEST_GROWTH = 8;
+    private static final int FASTEST_GROWTH = 16;
+    private static final int TIMES_THE_OVERHEAD = 3;
     /** Buffers grow by halves and are copied on the way, so the values themselves get a quarter of the heap. */
     private static final int BUDGET_MEGABYTES =
             (int) Math.min(1024, Runtime.getRuntime().maxMemory() / 4 / MEGABYTE);
@@ -23,6 +24,8 @@ public final class ChunkSize {
     private final long most;
     private final int megabytes;
     private long rows;
+    /** The quickest chunk so far, which is about what any chunk costs, however small. */
+    private long overheadNanos = Long.MAX_VALUE;
 
     /** {@code most} caps the rows of a chunk: see {@code Throttle.largestChunk}. */
     public ChunkSize(Duration targetTime, int parallelism, long most) {
@@ -53,7 +56,9 @@ public final class ChunkSize {
 
     /** Learns from a chunk that spanned so many rows, filled a block of so many bytes and held the source so long. */
     public synchronized void took(long spanned, long blockBytes, Duration time) {
-        double byTime = (double) targetTime.toNanos() / Math.max(1, time.toNanos());
+        overheadNanos = Math.min(overheadNanos, time.toNanos());
+        double byTime = (double) Math.max(targetTime.toNanos(), overheadNanos * TIMES_THE_OVERHEAD)
+                / Math.max(1, time.toNanos());
         double byMemory = 0.9 * bytes() / Math.max(1, blockBytes);
         // A short chunk, the last of its range, is mostly overhead: its time says little.
         if (spanned * 2 >= rows || byTime < 1) {

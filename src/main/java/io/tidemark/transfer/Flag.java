@@ -13,6 +13,10 @@ public record Flag(String target) {
         step.remember(Notes.BACKFILL_IN_PROGRESS, new Flag(local ? table.table() : table.toString()));
     }
 
+    public static boolean isUp(Step step, String job) {
+        return step.notes().find(job, Notes.BACKFILL_IN_PROGRESS, Flag.class).isPresent();
+    }
+
     public static void lower(Step step, String job) {
         step.forget(job, Notes.BACKFILL_IN_PROGRESS);
     }

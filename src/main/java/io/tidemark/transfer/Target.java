@@ -152,9 +152,16 @@ public final class Target {
     }
 
     public boolean hasRows() {
-        return !clickHouse
-                .list(statement("SELECT 1 FROM " + name().sql() + " LIMIT 1"), Object.class)
-                .isEmpty();
+        return !NewTable.isProposed(table)
+                && !clickHouse
+                        .list(statement("SELECT 1 FROM " + name().sql() + " LIMIT 1"), Object.class)
+                        .isEmpty();
+    }
+
+    /** The block without the rows that the source itself marks as deleted, which a read of the table does not show. */
+    public Block live(Block rows) {
+        int mark = deletionMark().map(this::indexOf).orElse(-1);
+        return mark < 0 ? rows : rows.filter(row -> "0".equals(rows.column(mark).text(row)));
     }
 
     /** Hands over every live row, a few at a time in one block that is used again. */

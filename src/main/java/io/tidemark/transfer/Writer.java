@@ -68,6 +68,18 @@ public final class Writer {
      * @return the rows that ClickHouse itself refused, which are staged as rejects
      */
     public List<Reject> insert(Step step, Block rows, Instant readAt, boolean hadRows) {
+        boolean replace = hadRows && target.isReplacing();
+        return insert(step, rows, readAt, replace, hadRows && !replace);
+    }
+
+    /** As {@link #insert} into a target that has rows, but a row that a Replacing table has as it is stays unsent. */
+    public List<Reject> insertLacking(Step step, Block rows, Instant readAt) {
+        List<Reject> refused = insert(step, rows, readAt, target.isReplacing(), true);
+        finish(step);
+        return refused;
+    }
+
+    private List<Reject> insert(Step step, Block rows, Instant readAt, boolean replace, boolean check) {
         Optional<Permit> earlier = step.notes().find(job, note(step), Permit.class);
         earlier.filter(permit -> !permit.equals(ended.get(step.unit()))).ifPresent(permit -> {
             awaitEnd(clickHouse, permit);
@@ -76,8 +88,7 @@ public final class Writer {
             }
             ended.put(step.unit(), permit);
         });
-        boolean replace = hadRows && target.isReplacing();
-        Block lacking = earlier.isPresent() || (hadRows && !replace) ? lacking(rows, replace) : rows;
+        Block lacking = earlier.isPresent() || check ? lacking(rows, replace) : rows;
         List<Reject> refused = new ArrayList<>();
         sendOrReject(step, lacking, readAt, refused);
         refused.forEach(step::reject);

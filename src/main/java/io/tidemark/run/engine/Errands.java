@@ -38,8 +38,10 @@ public class Errands {
     private final Claims claims;
     private final Threads threads;
     private final RedisStore redis;
+    private final Runner runner;
 
-    Errands(Ledger ledger, Leases leases, Claims claims, Threads threads, RedisStore redis) {
+    Errands(Ledger ledger, Leases leases, Claims claims, Threads threads, RedisStore redis, Runner runner) {
+        this.runner = runner;
         this.ledger = ledger;
         this.leases = leases;
         this.claims = claims;
@@ -57,7 +59,7 @@ public class Errands {
         if (options.has("repair")) {
             refuseLockedTables(job);
         }
-        return run(job, "verify", options, step -> {
+        Verdict result = run(job, "verify", options, step -> {
             Verdict verdict = job.verify(step);
             if (step.stopping()) {
                 throw Fault.passing("the verification was stopped before its end");
@@ -68,6 +70,10 @@ public class Errands {
             });
             return verdict;
         });
+        if (options.has("repair")) {
+            runner.pursueLaunches(job, Call.byCommand(false, Options.NONE, threads::isShuttingDown));
+        }
+        return result;
     }
 
     /** Tries each open reject once, and returns how many that was. */

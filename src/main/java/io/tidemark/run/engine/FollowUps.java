@@ -12,10 +12,12 @@ import io.tidemark.run.ledger.JobRow;
 import io.tidemark.run.ledger.Ledger;
 import io.tidemark.run.ledger.RunRow;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jboss.logging.Logger;
 
 /** Runs the jobs that other jobs ask for, once per request however often it is repeated after a crash. */
@@ -41,6 +43,14 @@ final class FollowUps {
 
     static FollowUp signed(FollowUp request, String signature) {
         return new FollowUp(request.name(), request.keys(), request.options().with(CALLER, signature));
+    }
+
+    /** Records the requests in the job's row, for {@link #pursue}. */
+    static void launch(JobRow job, List<FollowUp> requests, long fence) {
+        job.launched = Json.write(Stream.concat(
+                        job.launches().stream(),
+                        requests.stream().map(next -> signed(next, fence + "@" + Instant.now())))
+                .toList());
     }
 
     /** Returns true once the request's run is finished, and false if the caller stops first. Throws if the run fails. */

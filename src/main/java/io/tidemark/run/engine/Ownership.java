@@ -3,6 +3,7 @@ package io.tidemark.run.engine;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Json;
 import io.tidemark.run.Activity;
+import io.tidemark.run.FollowUp;
 import io.tidemark.run.LeaseLost;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Options;
@@ -13,10 +14,13 @@ import io.tidemark.run.engine.Leases.Lease;
 import io.tidemark.run.ledger.Changes;
 import io.tidemark.run.ledger.JobRow;
 import io.tidemark.run.ledger.Ledger;
+import io.tidemark.run.ledger.Rejects;
 import io.tidemark.run.ledger.RunRow;
 import io.tidemark.run.ledger.UnitRow;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jboss.logging.Logger;
 
@@ -172,6 +176,16 @@ final class Ownership implements Step, AutoCloseable {
     @Override
     public synchronized void resolve(String key) {
         staged.resolve(key);
+    }
+
+    @Override
+    public Set<String> waived(List<String> keys) {
+        return Set.copyOf(ledger.read(() -> Rejects.waived(row.job, keys), List.<String>of()));
+    }
+
+    @Override
+    public void launch(List<FollowUp> jobs) {
+        save((job, _) -> FollowUps.launch(job, jobs, fence()));
     }
 
     @Override

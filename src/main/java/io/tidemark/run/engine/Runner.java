@@ -71,6 +71,10 @@ public class Runner {
         try (Work work = begun.work()) {
             new Shift(engine, job, work, begun.run(), call).work();
         }
+        pursueLaunches(job, call);
+    }
+
+    void pursueLaunches(Job job, Call call) {
         engine.followUps().pursue(job.definition().name(), call);
     }
 

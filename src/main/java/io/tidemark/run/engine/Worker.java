@@ -2,7 +2,6 @@ package io.tidemark.run.engine;
 
 import io.tidemark.base.Durations;
 import io.tidemark.base.Fault;
-import io.tidemark.base.Json;
 import io.tidemark.base.Secrets;
 import io.tidemark.run.Activity;
 import io.tidemark.run.FollowUp;
@@ -18,7 +17,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
 import org.jboss.logging.Logger;
 
 /** Takes steps on one unit and stores their outcomes, until the unit is done, held, lost or asked to stop. */
@@ -77,11 +75,7 @@ final class Worker {
                         (job, _) -> job.latestRun().filter(RunRow::isLive).ifPresent(run -> run.become(State.PAUSED)));
             }
             case Outcome.Await(List<FollowUp> jobs) -> await(jobs);
-            case Outcome.Launch(List<FollowUp> jobs) ->
-                goOn((job, _) -> job.launched = Json.write(Stream.concat(
-                                job.launches().stream(),
-                                jobs.stream().map(next -> FollowUps.signed(next, step.fence() + "@" + Instant.now())))
-                        .toList()));
+            case Outcome.Launch(List<FollowUp> jobs) -> goOn((job, _) -> FollowUps.launch(job, jobs, step.fence()));
         };
     }
 

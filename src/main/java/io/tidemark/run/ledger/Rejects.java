@@ -37,6 +37,14 @@ public final class Rejects {
                 limit);
     }
 
+    public static List<String> waived(String job, List<String> keys) {
+        return Sql.list(
+                String.class,
+                "SELECT key FROM tidemark.reject WHERE job = ?1 AND waived IS NOT NULL AND key = ANY (CAST(?2 AS text[]))",
+                job,
+                texts(keys, key -> key));
+    }
+
     public static long lastId(String job) {
         return Sql.list(Long.class, "SELECT coalesce(max(id), 0) " + OPEN, job).getFirst();
     }

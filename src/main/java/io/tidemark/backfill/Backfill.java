@@ -1,0 +1,98 @@
+package io.tidemark.backfill;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.tidemark.base.Json;
+import io.tidemark.base.Refusal;
+import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.postgres.PgSql;
+import io.tidemark.postgres.PgTable;
+import io.tidemark.postgres.Postgres;
+import io.tidemark.redis.RedisStore;
+import io.tidemark.run.Probes;
+import io.tidemark.run.Step;
+import io.tidemark.run.Throttle;
+import io.tidemark.transfer.Mapping;
+import io.tidemark.transfer.PgSource;
+import io.tidemark.transfer.SummingViews;
+import io.tidemark.transfer.Target;
+import io.tidemark.transfer.Writer;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A backfill job that has been checked against the live schemas. */
+record Backfill(
+        String job,
+        BackfillSpec spec,
+        Postgres postgres,
+        ClickHouse clickHouse,
+        Mapping mapping,
+        Writer writer,
+        Throttle throttle) {
+
+    /** A check may have to read the whole table, where no index answers it. */
+    private static final Duration CHECK_TIMEOUT = Duration.ofMinutes(10);
+
+    static Backfill resolve(String job, BackfillSpec spec, Postgres postgres, ClickHouse clickHouse, RedisStore redis) {
+        Mapping mapping = postgres.snapshot(CHECK_TIMEOUT, session -> {
+            Mapping resolved = Mapping.resolve(session, clickHouse, spec.mapping());
+            spec.since().ifPresent(since -> resolved.source().requireColumn(since.column()));
+            session.execute(resolved.select(spec.scope(Instant.now()).condition()) + " LIMIT 0");
+            return resolved;
+        });
+        List<Throttle.Probe> probes = new ArrayList<>(
+                Probes.postgres(postgres, mapping.source(), spec.maxReplicaLag(), spec.maxWalBacklog()));
+        probes.add(Probes.parts(clickHouse, mapping.target().table(), spec.maxParts()));
+        return new Backfill(
+                job,
+                spec,
+                postgres,
+                clickHouse,
+                mapping,
+                new Writer(clickHouse, job, mapping.target()),
+                new Throttle(redis, spec.maxRate(), probes));
+    }
+
+    Target target() {
+        return mapping.target();
+    }
+
+    SummingViews views() {
+        return SummingViews.on(clickHouse, target().table());
+    }
+
+    PgSource source(Step step) {
+        return new PgSource(postgres, mapping, spec.scope(step.runStarted()), step, throttle);
+    }
+
+    /** Refuses what is wrong only before a run's first write, and returns whether the target has rows already. */
+    boolean checkStart() {
+        for (PgTable.Column column : mapping.key()) {
+            String nulls = "SELECT 1 FROM %s WHERE %s IS NULL AND %s LIMIT 1"
+                    .formatted(
+                            mapping.source().sql(),
+                            PgSql.name(column.name()),
+                            spec.scope(Instant.now()).condition());
+            if (column.nullable()
+                    && postgres.snapshot(CHECK_TIMEOUT, session -> session.first(nulls, _ -> true))
+                            .isPresent()) {
+                throw new Refusal("the key column " + column.name() + " is NULL in some rows, which could not be found"
+                        + " again; set another key, or leave them out with where");
+            }
+        }
+        boolean hasRows = target().hasRows();
+        if (hasRows) {
+            views().guard(spec.rebuildViews());
+        }
+        return hasRows;
+    }
+
+    /** The planner's guess at how many of the source's rows meet a condition. */
+    long estimate(String condition) {
+        String explain = "EXPLAIN (FORMAT JSON) SELECT FROM " + mapping.source().sql() + " WHERE " + condition;
+        return postgres.session(session -> session.first(explain, row -> Json.read(row.getString(1), JsonNode.class)))
+                .map(plan -> plan.at("/0/Plan/Plan Rows").asLong())
+                .orElse(0L);
+    }
+}

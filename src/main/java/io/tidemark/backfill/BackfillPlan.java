@@ -1,0 +1,80 @@
+package io.tidemark.backfill;
+
+import io.tidemark.postgres.PgTable;
+import io.tidemark.run.Plan;
+import io.tidemark.transfer.Mapping;
+import io.tidemark.transfer.NewTable;
+import io.tidemark.transfer.SummingViews;
+import io.tidemark.transfer.Target;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+
+/** What {@code plan} says of a backfill. */
+final class BackfillPlan {
+    private static final String LEADING_INDEX = """
+            SELECT 1 FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+            WHERE i.indrelid = ?::oid AND a.attname = ? AND i.indisvalid AND i.indpred IS NULL
+            """;
+
+    private BackfillPlan() {}
+
+    static Plan of(Backfill backfill) {
+        Mapping mapping = backfill.mapping();
+        Target target = mapping.target();
+        boolean missing = NewTable.isProposed(target.table());
+        boolean hasRows = backfill.checkStart();
+        String scope = backfill.spec().scope(Instant.now()).condition();
+
+        SequencedMap<String, String> facts = new LinkedHashMap<>();
+        facts.put("source", mapping.source().sql());
+        facts.put(
+                "key",
+                String.join(
+                        ", ", mapping.key().stream().map(PgTable.Column::name).toList()));
+        facts.put("rows", "about %,d".formatted(backfill.estimate(scope)));
+        facts.put("target", target.name() + " (" + target.table().engine() + "): " + effect(target, missing, hasRows));
+        target.stamp().ifPresent(column -> facts.put("version", column + " takes the time of the read"));
+
+        List<String> sql = new ArrayList<>();
+        if (missing) {
+            sql.add(target.table().createQuery());
+        }
+        sql.add("COPY (" + mapping.select("{range of keys} AND " + scope) + ") TO STDOUT (FORMAT binary)");
+        sql.add(backfill.writer().sql());
+        return new Plan(facts, sql, risks(backfill, hasRows));
+    }
+
+    private static String effect(Target target, boolean missing, boolean hasRows) {
+        if (!hasRows) {
+            return missing ? "will be created" : "empty";
+        }
+        return target.isReplacing() ? "has rows, which are replaced" : "has rows, and gets only the missing ones";
+    }
+
+    private static List<String> risks(Backfill backfill, boolean hasRows) {
+        Mapping mapping = backfill.mapping();
+        PgTable source = mapping.source();
+        List<String> risks = new ArrayList<>(mapping.risks());
+        String leading = mapping.key().getFirst().name();
+        if (!source.isView()
+                && backfill.postgres()
+                        .session(session -> session.first(LEADING_INDEX, _ -> true, source.oid(), leading))
+                        .isEmpty()) {
+            risks.add("No index begins with the key, so every chunk reads the whole table.\nCREATE INDEX ON %s (%s)"
+                    .formatted(source.sql(), mapping.keyList()));
+        }
+        SummingViews views = backfill.views();
+        if (hasRows && !views.views().isEmpty()) {
+            risks.add("Rows that are sent again count twice in " + views
+                    + (backfill.spec().rebuildViews().orElse(false) ? ", until they are rebuilt at the end." : "."));
+        }
+        backfill.throttle().troubles().forEach(trouble -> risks.add("It would hold now: " + trouble + "."));
+        backfill.throttle()
+                .unknown()
+                .forEach(probe -> risks.add("It cannot hold for what it cannot see: " + probe + "."));
+        return risks;
+    }
+}

@@ -1,0 +1,150 @@
+package io.tidemark.backfill;
+
+import io.tidemark.base.Fault;
+import io.tidemark.run.Activity;
+import io.tidemark.run.Options;
+import io.tidemark.run.Outcome;
+import io.tidemark.run.Step;
+import io.tidemark.run.Unit;
+import io.tidemark.run.Work;
+import io.tidemark.transfer.Flag;
+import io.tidemark.transfer.KeyRanges;
+import io.tidemark.transfer.KeyRanges.Range;
+import io.tidemark.transfer.NewTable;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A run of a backfill. One unit cuts the key into ranges, each of which is a unit that can be copied while the next
+ * are still being cut. The last unit rebuilds views and lowers the flag.
+ */
+final class BackfillWork implements Work {
+    private static final String CUT = "cut";
+    private static final String FINISH = "finish";
+
+    /** Enough ranges for processes to share a small table, and not too many for the ledger with a huge one. */
+    private static final long FEWEST_RANGES = 16;
+
+    private static final long MOST_RANGES = 4_000;
+    private static final long SMALLEST_RANGE = 10_000;
+    private static final long USUAL_RANGE = 250_000;
+    private static final Duration CUT_TIME = Duration.ofMillis(100);
+    private static final Duration CUT_TIMEOUT = Duration.ofMinutes(2);
+
+    /**
+     * @param rest what is not cut yet
+     * @param ranges cut so far
+     * @param rows in each; 0 before the run's first step
+     */
+    record Cutting(Range rest, long ranges, long rows, boolean hadRows) {}
+
+    record Finishing(boolean rebuildViews) {}
+
+    private final Backfill backfill;
+    private final KeyRanges ranges;
+    private final Chunks chunks;
+
+    BackfillWork(Backfill backfill) {
+        this.backfill = backfill;
+        ranges = new KeyRanges(backfill.mapping());
+        chunks = new Chunks(backfill);
+    }
+
+    @Override
+    public List<Unit> units() {
+        boolean hadRows = backfill.checkStart();
+        return List.of(
+                Unit.named(CUT).from(new Cutting(Range.ALL, 0, 0, hadRows)),
+                Unit.named(FINISH).inStage(1).from(new Finishing(hadRows)));
+    }
+
+    @Override
+    public Outcome step(Step step) {
+        return switch (step.unit()) {
+            case CUT -> cut(step, step.cursor(Cutting.class).orElseThrow());
+            case FINISH -> finish(step, step.cursor(Finishing.class).orElseThrow());
+            default -> chunks.copyNext(step);
+        };
+    }
+
+    private Outcome begin(Step step, Cutting cursor) {
+        NewTable.create(backfill.clickHouse(), backfill.target().table());
+        Flag.raise(step, backfill.clickHouse(), backfill.target().name());
+        step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));
+        step.report(chunks.activity());
+        long all = backfill.estimate("true");
+        long rows = Math.max(Math.clamp(all / FEWEST_RANGES, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
+        step.advance(new Cutting(cursor.rest(), 0, rows, cursor.hadRows()));
+        return Outcome.MORE;
+    }
+
+    private Outcome cut(Step step, Cutting start) {
+        if (start.rows() == 0) {
+            return begin(step, start);
+        }
+        Optional<Outcome> hold =
+                start.ranges() == 0 ? Optional.empty() : backfill.throttle().holdForHealth(step);
+        if (hold.isPresent()) {
+            return hold.get();
+        }
+        long deadline = System.nanoTime() + CUT_TIME.toNanos();
+        Optional<Cutting> cursor = Optional.of(start);
+        do {
+            cursor = cutOne(step, cursor.get());
+            cursor.ifPresent(step::advance);
+        } while (cursor.isPresent() && System.nanoTime() - deadline < 0);
+        return cursor.isPresent() ? Outcome.MORE : Outcome.DONE;
+    }
+
+    /** Empty after the last range, which ends at the key that is highest now, so that a run does not chase writers. */
+    private Optional<Cutting> cutOne(Step step, Cutting cursor) {
+        Range rest = cursor.rest();
+        // Should the estimate have been far too low, the ranges grow.
+        long rows = cursor.rows() << Math.min(20, cursor.ranges() / MOST_RANGES);
+        try {
+            return backfill.postgres().transaction(CUT_TIMEOUT, session -> {
+                Optional<List<String>> end = ranges.keyAt(session, rest, rows);
+                end.or(() -> ranges.lastKey(session, rest))
+                        .ifPresent(key -> step.add(Unit.named("range " + (cursor.ranges() + 1))
+                                .from(new Chunks.Cursor(rest.upTo(key), rows, cursor.hadRows()))));
+                return end.map(
+                        key -> new Cutting(rest.beyond(key), cursor.ranges() + 1, cursor.rows(), cursor.hadRows()));
+            });
+        } catch (Fault fault) {
+            if (fault.nature() != Fault.Nature.TOO_BIG || cursor.rows() <= SMALLEST_RANGE) {
+                throw fault;
+            }
+            return Optional.of(new Cutting(rest, cursor.ranges(), cursor.rows() / 2, cursor.hadRows()));
+        }
+    }
+
+    private Outcome finish(Step step, Finishing cursor) {
+        if (cursor.rebuildViews() && backfill.spec().rebuildViews().orElse(false)) {
+            step.report(Activity.of("rebuilding views", "rebuilding " + backfill.views()));
+            step.save();
+            step.advance(new Finishing(false));
+            Options options = step.options().has("force") ? Options.NONE.with("force", "true") : Options.NONE;
+            return new Outcome.Await(backfill.views().rebuilds(options));
+        }
+        Flag.lower(step, backfill.job());
+        step.report(Activity.of("copied", chunks.describe("copied")));
+        return Outcome.DONE;
+    }
+
+    @Override
+    public int parallelism() {
+        return backfill.spec().pace().parallelism();
+    }
+
+    @Override
+    public long maxRejects() {
+        return backfill.spec().pace().maxRejects();
+    }
+
+    @Override
+    public Set<String> writes() {
+        return Set.of(backfill.target().name().toString());
+    }
+}

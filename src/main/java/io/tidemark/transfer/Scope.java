@@ -1,0 +1,56 @@
+package io.tidemark.transfer;
+
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import io.tidemark.base.Durations;
+import io.tidemark.postgres.PgSql;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Which rows of a PostgreSQL table a job delivers, and which it may take the source's word for.
+ *
+ * @param timeColumn tells a row's age, for {@code since} and {@code keeps}
+ * @param since the age of the oldest row that is delivered
+ * @param keeps absent unless the operator has said how long the source keeps its rows
+ */
+public record Scope(
+        Optional<String> where, Optional<String> timeColumn, Optional<Instant> since, Optional<Keeps> keeps) {
+
+    /** The key {@code source_keeps}: a span of time, or for ever. */
+    public record Keeps(Optional<Duration> span) {
+        @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+        public static Keeps parse(String text) {
+            return new Keeps(
+                    text.strip().equalsIgnoreCase("forever") ? Optional.empty() : Optional.of(Durations.parse(text)));
+        }
+
+        @JsonValue
+        @Override
+        public String toString() {
+            return span.map(time -> time.toSeconds() + "s").orElse("forever");
+        }
+    }
+
+    /** Holds for the rows that are delivered. */
+    public String condition() {
+        return Stream.of(where.map(PgSql::expression), since.flatMap(this::notBefore))
+                .flatMap(Optional::stream)
+                .reduce((first, second) -> first + " AND " + second)
+                .orElse("true");
+    }
+
+    /** Holds for the rows that are young enough both to be delivered and to be in the source still. */
+    String recent() {
+        return Stream.of(since, keeps.flatMap(Keeps::span).map(Instant.now()::minus))
+                .flatMap(Optional::stream)
+                .map(time -> notBefore(time).orElse("NULL"))
+                .reduce("true", (first, second) -> first + " AND " + second);
+    }
+
+    private Optional<String> notBefore(Instant time) {
+        return timeColumn.map(column -> PgSql.name(column) + " >= " + PgSql.literal(time.toString()) + "::timestamptz");
+    }
+}
