@@ -186,6 +186,7 @@ public class ClickHouse implements Store {
                 .setSocketTcpNodelay(true)
                 .compressionMethod(CompressionMethod.LZ4)
                 .compressClientRequest(compress)
+                .disableNativeCompression(!compress)
                 // Replies are small, and the server picks their codec: from 26.9 on, one that needs a native library.
                 .compressServerResponse(false)
                 .serverSetting("async_insert", "0");
