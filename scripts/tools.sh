@@ -50,6 +50,17 @@ use_deployment_tools() {
   exclusively conda_install bubblewrap bubblewrap
 }
 
+# PgBouncer is not on conda-forge. Debian's and Ubuntu's can be unpacked without root; elsewhere its test is skipped.
+unpack_pgbouncer() (
+  local prefix=$home/pgbouncer package
+  local apt=(apt-get -qq -o "Dir::State::lists=$prefix/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Debug::NoLocking=1)
+  [ ! -x "$prefix/usr/sbin/pgbouncer" ] && command -v apt-get >/dev/null || return 0
+  mkdir -p "$prefix/lists/partial" && cd "$prefix" && "${apt[@]}" update &&
+    "${apt[@]}" download '^libevent-2\.1-7(t64)?$' '^libc-?ares2$' pgbouncer || return 0
+  for package in *.deb; do dpkg -x "$package" .; done
+  rm -rf ./*.deb lists
+)
+
 # The user's GraalVM or Mandrel, or else a toolchain of our own.
 use_graalvm() {
   [ -z "${GRAALVM_HOME:-}" ] || return 0

@@ -81,6 +81,11 @@ record Backfill(
                         + " again; set another key, or leave them out with where");
             }
         }
+        return checkTarget();
+    }
+
+    /** Returns whether the target has rows, and if so refuses to inflate its views unasked. */
+    boolean checkTarget() {
         boolean hasRows = target().hasRows();
         if (hasRows) {
             views().guard(spec.rebuildViews());

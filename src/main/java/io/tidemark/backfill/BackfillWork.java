@@ -54,10 +54,8 @@ final class BackfillWork implements Work {
 
     @Override
     public List<Unit> units() {
-        boolean hadRows = backfill.checkStart();
-        return List.of(
-                Unit.named(CUT).from(new Cutting(Range.ALL, 0, 0, hadRows)),
-                Unit.named(FINISH).inStage(1).from(new Finishing(hadRows)));
+        backfill.checkStart();
+        return List.of(Unit.named(CUT).from(new Cutting(Range.ALL, 0, 0, false)));
     }
 
     @Override
@@ -69,20 +67,24 @@ final class BackfillWork implements Work {
         };
     }
 
-    private Outcome begin(Step step, Cutting cursor) {
+    private Outcome begin(Step step) {
         NewTable.create(backfill.clickHouse(), backfill.target().table());
         Flag.raise(step, backfill.clickHouse(), backfill.target().name());
+        // A sync that has not seen the flag may write until it is saved.
+        step.save();
+        boolean hadRows = backfill.checkTarget();
+        step.add(Unit.named(FINISH).inStage(1).from(new Finishing(hadRows)));
         step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));
         step.report(chunks.activity());
         long all = backfill.estimate("true");
         long rows = Math.max(Math.clamp(all / FEWEST_RANGES, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
-        step.advance(new Cutting(cursor.rest(), 0, rows, cursor.hadRows()));
+        step.advance(new Cutting(Range.ALL, 0, rows, hadRows));
         return Outcome.MORE;
     }
 
     private Outcome cut(Step step, Cutting start) {
         if (start.rows() == 0) {
-            return begin(step, start);
+            return begin(step);
         }
         Optional<Outcome> hold =
                 start.ranges() == 0 ? Optional.empty() : backfill.throttle().holdForHealth(step);

@@ -152,7 +152,7 @@ public final class Target {
     }
 
     public boolean hasRows() {
-        return !NewTable.isProposed(table)
+        return ChTable.find(clickHouse, name()).isPresent()
                 && !clickHouse
                         .list(statement("SELECT 1 FROM " + name().sql() + " LIMIT 1"), Object.class)
                         .isEmpty();

@@ -1,7 +1,11 @@
 package io.tidemark.testing;
 
+import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -20,13 +24,17 @@ public final class Proxy implements AutoCloseable {
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final AtomicReference<String> doomedRequest = new AtomicReference<>();
     private final AtomicInteger repliesLost = new AtomicInteger();
+    private final AtomicReference<String> delayedText = new AtomicReference<>();
+    private final ByteArrayOutputStream delayed = new ByteArrayOutputStream();
+    private final int serverPort;
     private volatile boolean down;
 
     public Proxy(int serverPort) throws IOException {
+        this.serverPort = serverPort;
         Thread.ofPlatform().daemon().start(() -> {
             while (!listener.isClosed()) {
                 try {
-                    join(listener.accept(), serverPort);
+                    join(listener.accept());
                 } catch (IOException closed) {
                     // Either end went away; the client sees that for itself.
                 }
@@ -41,6 +49,25 @@ public final class Proxy implements AutoCloseable {
     /** The next request that holds this text reaches the server, which acts on it, but its reply is cut off. */
     public void loseReplyTo(String text) {
         doomedRequest.set(text);
+    }
+
+    /** The next HTTP request that holds this text does not reach the server until {@link #deliverLate}. */
+    public void delayRequest(String text) {
+        delayedText.set(text);
+    }
+
+    /** Whether the delayed request, which must be sent in chunks, has come in whole. */
+    public boolean hasDelayedRequest() {
+        return delayed.toString(StandardCharsets.ISO_8859_1).endsWith("\r\n0\r\n\r\n");
+    }
+
+    /** Sends the delayed request on a connection of its own, and returns the status line of the reply. */
+    public String deliverLate() throws IOException {
+        try (Socket server = new Socket(InetAddress.getLoopbackAddress(), serverPort)) {
+            delayed.writeTo(server.getOutputStream());
+            return new BufferedReader(new InputStreamReader(server.getInputStream(), StandardCharsets.ISO_8859_1))
+                    .readLine();
+        }
     }
 
     public int repliesLost() {
@@ -58,7 +85,7 @@ public final class Proxy implements AutoCloseable {
         cut();
     }
 
-    private void join(Socket client, int serverPort) throws IOException {
+    private void join(Socket client) throws IOException {
         Socket server = new Socket();
         try {
             if (down) {
@@ -94,8 +121,15 @@ public final class Proxy implements AutoCloseable {
         Thread.ofPlatform().daemon().start(() -> {
             byte[] bytes = new byte[65536];
             try {
+                OutputStream out = to.getOutputStream();
                 for (int length = in.read(bytes); length > 0 && gate.passes(bytes, length); length = in.read(bytes)) {
-                    to.getOutputStream().write(bytes, 0, length);
+                    String text = delayedText.get();
+                    if (text != null
+                            && new String(bytes, 0, length, StandardCharsets.ISO_8859_1).contains(text)
+                            && delayedText.compareAndSet(text, null)) {
+                        out = delayed;
+                    }
+                    out.write(bytes, 0, length);
                 }
             } catch (IOException cut) {
                 // Both ends are dropped below.
