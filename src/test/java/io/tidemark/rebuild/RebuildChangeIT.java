@@ -1,0 +1,176 @@
+package io.tidemark.rebuild;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tidemark.rebuild.Views.Writers;
+import io.tidemark.testing.Program;
+import io.tidemark.testing.Sandbox;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** New definitions, reverts, history that the source has lost, and verification. */
+class RebuildChangeIT {
+    @RegisterExtension
+    final Sandbox box = new Sandbox();
+
+    private final Views views = new Views(box);
+
+    @BeforeEach
+    void createSource() {
+        box.ch(Views.HITS);
+    }
+
+    @Test
+    void aViewMovesToANewDefinitionAndBackWhileWritersGoOn() throws Exception {
+        createFull("daily");
+        String select = "SELECT toDate(at) AS day, site, amount > 50 AS big, sum(amount) AS total FROM hits GROUP BY day, site, big";
+        box.write("select.sql", "-- by size too\n" + select + ";\n");
+        box.write("table.sql", """
+                CREATE TABLE daily (day Date, site UInt16, big UInt8, total Int64)
+                ENGINE = SummingMergeTree PARTITION BY toYYYYMM(day) ORDER BY (site, day, big);
+                """);
+        Writers writers = views.write(2, 150, Views::hit);
+
+        Program parked = box.succeed("rebuild", "daily_mv", "--select", "select.sql", "--table", "table.sql", "--no-swap");
+        assertThat(parked.out()).contains("paused", "old: ", "new: ", "--promote");
+        assertThat(box.ch("SHOW CREATE TABLE daily")).doesNotContain("big");
+        box.succeed("rebuild", "daily_mv", "--promote");
+        writers.finish();
+        views.assertSame("SELECT * FROM daily FINAL", select);
+
+        box.ch("OPTIMIZE TABLE hits FINAL");
+        box.succeed("rebuild", "daily_mv", "--revert", "--force");
+        box.ch(Views.hit(3));
+        views.assertDaily("daily");
+        views.assertNothingTemporary();
+    }
+
+    @Test
+    void aRevertBringsBackTheOldTableWithLaterRowsOrRefuses() {
+        createFull("daily");
+        box.ch("SYSTEM STOP MERGES hits;\nINSERT INTO daily VALUES ('2026-01-05', 99, 7, 1)");
+        box.succeed("rebuild", "daily_mv");
+        views.assertDaily("daily");
+        box.ch(Views.hit(1));
+
+        box.succeed("rebuild", "daily_mv", "--revert");
+        assertThat(box.ch("SELECT total FROM daily WHERE site = 99")).isEqualTo("7");
+        views.assertDaily("(SELECT * FROM daily WHERE site != 99)");
+
+        box.ch(Views.hit(2) + ";\nSYSTEM START MERGES hits;\nOPTIMIZE TABLE hits FINAL");
+        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("would lose them", "tidemark.kept_");
+
+        box.pg("UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{until}', '\"2020-01-01T00:00:00Z\"')");
+        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("no replaced table");
+        assertThat(views.ours("%")).isEmpty();
+    }
+
+    @Test
+    void historyThatTheSourceHasLostIsKeptOrRefused() {
+        createFull("daily");
+        box.ch("""
+                CREATE MATERIALIZED VIEW own_mv %1$s POPULATE AS %2$s;
+                CREATE MATERIALIZED VIEW totals_mv ENGINE = SummingMergeTree ORDER BY site POPULATE
+                AS SELECT site, sum(amount) AS total FROM hits GROUP BY site;
+                CREATE TABLE week (at DateTime('UTC'), amount Int64) ENGINE = MergeTree ORDER BY at;
+                CREATE MATERIALIZED VIEW year_mv ENGINE = SummingMergeTree PARTITION BY toYYYYMM(day) ORDER BY day
+                AS SELECT toDate(at) AS day, sum(amount) AS total FROM week GROUP BY day;
+                CREATE MATERIALIZED VIEW flat_mv ENGINE = SummingMergeTree ORDER BY day
+                AS SELECT toDate(at) AS day, sum(amount) AS total FROM week GROUP BY day;
+                INSERT INTO week SELECT now() - number * 3600, 1 FROM numbers(24 * 365);
+                ALTER TABLE week MODIFY TTL at + INTERVAL 45 DAY SETTINGS mutations_sync = 1;
+                INSERT INTO year_mv SELECT max(day), 1000 FROM year_mv;
+                CREATE TABLE right ENGINE = Memory AS %2$s;
+                ALTER TABLE hits DROP PARTITION 202601;
+                INSERT INTO daily VALUES ('2026-02-01', 1, 1000, 1);
+                INSERT INTO own_mv VALUES ('2026-02-01', 1, 1000, 1);
+                """.formatted(Views.DAILY_TABLE, Views.DAILY));
+        jobs("daily", "own", "year", "totals", "flat");
+        String totals = box.ch("SELECT * FROM totals_mv FINAL ORDER BY site");
+
+        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat").exited(2);
+
+        assertThat(run.out()).contains("does not cover them: 202601");
+        assertThat(run.err()).containsPattern("totals: .* may hold history .*: all;").containsPattern("flat: .* may hold history");
+        views.assertSame("SELECT * FROM daily FINAL", "SELECT * FROM right");
+        views.assertSame("SELECT day, site, sum(total), sum(n) FROM own_mv GROUP BY day, site", "SELECT * FROM right");
+        assertThat(box.ch("SELECT sum(total) FROM year_mv")).isEqualTo("8760");
+        assertThat(box.ch("SELECT sum(total) FROM flat_mv")).isEqualTo("8760");
+        assertThat(box.ch("SELECT * FROM totals_mv FINAL ORDER BY site")).isEqualTo(totals);
+        views.assertNothingTemporary();
+
+        box.succeed("run", "totals", "--partition", "all", "--force");
+        views.assertSame("SELECT * FROM totals_mv FINAL", "SELECT site, sum(amount) FROM hits GROUP BY site");
+    }
+
+    @Test
+    void chosenPartitionsAloneAreRebuiltAndLargeRemovalsNeedForce() throws Exception {
+        createFull("daily");
+        box.ch("""
+                INSERT INTO daily SELECT '2026-01-05', 1000 + number, 1, 1 FROM numbers(500);
+                INSERT INTO daily VALUES ('2026-02-05', 99, 1, 1)
+                """);
+        Writers writers = views.write(2, 150, Views::hit);
+
+        assertThat(box.run("rebuild", "daily_mv", "--partition", "202601").exited(2).err())
+                .contains("would remove 500", "--force");
+        views.assertNothingTemporary();
+        box.succeed("rebuild", "daily_mv", "--partition", "202601", "--force");
+        writers.finish();
+
+        assertThat(box.ch("SELECT site FROM daily WHERE site > 7")).isEqualTo("99");
+        views.assertDaily("(SELECT * FROM daily WHERE site != 99)");
+    }
+
+    @Test
+    void verifyNamesWhatDiffersAndRepairRewritesOnlyThat() {
+        createFull("daily");
+        box.ch("""
+                CREATE MATERIALIZED VIEW states_mv ENGINE = AggregatingMergeTree ORDER BY site POPULATE
+                AS SELECT site, uniqState(id) AS ids, sumState(amount / 7) AS share, quantileState(0.5)(amount) AS middle FROM hits GROUP BY site;
+                INSERT INTO states_mv SELECT 3, uniqState(toUInt64(3)), sumState(0.01), quantileState(0.5)(toInt64(50));
+                CREATE TABLE once AS hits;
+                ALTER TABLE once MODIFY SETTING non_replicated_deduplication_window = 100;
+                CREATE MATERIALIZED VIEW resent_mv ENGINE = SummingMergeTree ORDER BY site AS SELECT site, count() AS n FROM once GROUP BY site;
+                INSERT INTO once VALUES (1, '2026-01-01 00:00:00', 1, 1);
+                INSERT INTO once VALUES (1, '2026-01-01 00:00:00', 1, 1);
+                INSERT INTO once VALUES (2, '2026-01-01 00:00:00', 1, 1);
+                INSERT INTO resent_mv VALUES (1, 1);
+                DELETE FROM daily WHERE day = '2026-01-03' AND site = 2;
+                INSERT INTO daily VALUES ('2026-01-04', 99, 1, 1), ('2026-02-05', 1, 1, 0);
+                """);
+        jobs("daily", "states", "resent");
+        String march = "SELECT hash_of_all_files FROM system.parts WHERE database = currentDatabase() AND table = 'daily'"
+                + " AND active AND partition_id = '202603'";
+        String untouched = box.ch(march);
+
+        assertThat(box.run("verify", "daily", "states", "resent").exited(3).out())
+                .containsPattern("missing +partition 202601, key \\('2026-01-03',2\\)")
+                .containsPattern("stray +partition 202601, key \\('2026-01-04',99\\)")
+                .containsPattern("changed +partition 202602, key \\('2026-02-05',1\\) +total\\s*\n")
+                .containsPattern("changed +partition all, key \\(3\\) +share\\s*\n")
+                .containsPattern("changed +partition all, key \\(1\\) +n");
+        box.succeed("verify", "--repair", "daily", "states", "resent");
+
+        views.assertDaily("daily");
+        assertThat(box.ch(march)).isEqualTo(untouched);
+        assertThat(box.ch("SELECT sum(n) FROM resent_mv")).isEqualTo("2");
+        views.assertSame(
+                "SELECT site, round(sumMerge(share), 3) FROM states_mv GROUP BY site",
+                "SELECT site, round(sum(amount / 7), 3) FROM hits GROUP BY site");
+        views.assertNothingTemporary();
+    }
+
+    private void createFull(String name) {
+        views.createDaily(name);
+        box.ch("INSERT INTO " + name + " " + Views.DAILY);
+    }
+
+    private void jobs(String... names) {
+        box.jobs("jobs:\n"
+                + String.join(
+                        "", List.of(names).stream().map("  %1$s: {kind: rebuild, view: %1$s_mv}\n"::formatted).toList()));
+    }
+}
