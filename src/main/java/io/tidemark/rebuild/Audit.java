@@ -5,7 +5,6 @@ import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Design.Change;
-import io.tidemark.rebuild.Progress.Phase;
 import io.tidemark.rebuild.Progress.Purpose;
 import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Notes;
@@ -13,8 +12,8 @@ import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Function;
 
@@ -56,7 +55,7 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
         new Fill(site, attempt).collect(filled.position());
         Coverage coverage = new Coverage(site, attempt);
         Set<String> suspects = coverage.suspects();
-        SortedSet<String> covered = site.parts(attempt.before()).partitions();
+        NavigableSet<String> covered = site.parts(attempt.before()).partitions();
         covered.addAll(site.parts(attempt.history()).partitions());
         covered.removeAll(coverage.uncovered());
 

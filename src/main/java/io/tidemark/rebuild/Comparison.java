@@ -11,11 +11,11 @@ import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Compares the old target with the recomputed history. Both end at the cut, so writers do not disturb it. */
 final class Comparison {
@@ -203,17 +203,17 @@ final class Comparison {
                 ? " AND %1$s NOT IN (SELECT %1$s FROM %2$s)"
                         .formatted(target.keyHash(), attempt.latest().sql())
                 : "";
-        String side =
-                "SELECT %s AS _new, _partition_id AS _partition, %s AS _key%s FROM %s %s WHERE _partition_id IN (%s)%s";
-        return Map.of(false, attempt.before(), true, attempt.history()).entrySet().stream()
-                .map(table -> side.formatted(
-                        table.getKey(),
-                        key,
-                        values,
-                        table.getValue().sql(),
-                        merged ? "FINAL" : "",
-                        WriteLog.literals(partitions),
-                        settled))
+        return Stream.of(attempt.before(), attempt.history())
+                .map(table ->
+                        "SELECT %s AS _new, _partition_id AS _partition, %s AS _key%s FROM %s %s WHERE _partition_id IN (%s)%s"
+                                .formatted(
+                                        table.equals(attempt.history()),
+                                        key,
+                                        values,
+                                        table.sql(),
+                                        merged ? "FINAL" : "",
+                                        WriteLog.literals(partitions),
+                                        settled))
                 .collect(Collectors.joining(" UNION ALL "));
     }
 

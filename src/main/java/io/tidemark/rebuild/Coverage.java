@@ -7,8 +7,8 @@ import io.tidemark.rebuild.Parts.Part;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
@@ -25,7 +25,7 @@ final class Coverage {
     private final boolean thinned;
     private final boolean expires;
     private final String firstUnexpired;
-    private final SortedSet<String> doubtful;
+    private final NavigableSet<String> doubtful;
 
     Coverage(Site site, Attempt attempt) {
         this.site = site;
@@ -51,8 +51,8 @@ final class Coverage {
     }
 
     /** The partitions for which the source gives no row, and which it does not evidently cover. */
-    SortedSet<String> uncovered() {
-        SortedSet<String> uncovered = new TreeSet<>(doubtful);
+    NavigableSet<String> uncovered() {
+        NavigableSet<String> uncovered = new TreeSet<>(doubtful);
         uncovered.removeAll(history.partitions());
         boolean comparable =
                 blueprint.old().partitionKey().equals(blueprint.target().table().partitionKey());
@@ -60,9 +60,9 @@ final class Coverage {
     }
 
     /** The partitions that the source covers, but perhaps only in part. */
-    SortedSet<String> suspects() {
-        SortedSet<String> suspects = new TreeSet<>(doubtful);
-        SortedSet<String> uncovered = uncovered();
+    NavigableSet<String> suspects() {
+        NavigableSet<String> suspects = new TreeSet<>(doubtful);
+        NavigableSet<String> uncovered = uncovered();
         suspects.removeAll(uncovered);
         return suspects.isEmpty() || expires || !uncovered.isEmpty() || lostParts() ? suspects : new TreeSet<>();
     }

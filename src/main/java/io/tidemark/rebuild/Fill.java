@@ -9,10 +9,11 @@ import io.tidemark.rebuild.Slicer.Method;
 import io.tidemark.rebuild.Slicer.Slice;
 import java.time.Duration;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Runs the view's query over the snapshot. A step writes its slices into a table of its own, which the next step moves
@@ -122,33 +123,35 @@ final class Fill {
         int streams = streams(slicer);
         long deadline = System.nanoTime() + STEP.toNanos();
         AtomicInteger taken = new AtomicInteger();
-        AtomicReference<RuntimeException> failure = new AtomicReference<>();
+        Queue<RuntimeException> failures = new ConcurrentLinkedQueue<>();
         try (ExecutorService pool = Executors.newVirtualThreadPerTaskExecutor()) {
             for (int i = 0; i < streams; i++) {
                 pool.execute(() -> {
                     try {
-                        for (int next; failure.get() == null && (next = taken.getAndIncrement()) < slices.size(); ) {
-                            clickHouse.execute(insert(slices.get(next), stage, slicer));
-                            if (System.nanoTime() > deadline || site.step().stopping()) {
+                        do {
+                            int next = taken.getAndIncrement();
+                            if (next >= slices.size()) {
                                 return;
                             }
-                        }
+                            clickHouse.execute(insert(slices.get(next), stage, slicer));
+                        } while (failures.isEmpty()
+                                && System.nanoTime() < deadline
+                                && !site.step().stopping());
                     } catch (RuntimeException e) {
-                        failure.compareAndSet(null, e);
+                        failures.add(e);
                     }
                 });
             }
             pool.shutdown();
             while (!Uninterruptibles.awaitTerminationUninterruptibly(pool, POLL)) {
                 if (site.step().stopping() && !Uninterruptibles.awaitTerminationUninterruptibly(pool, GRACE)) {
-                    failure.compareAndSet(null, Pause.toStop());
+                    failures.add(Pause.toStop());
                     clickHouse.end("tidemark-" + workshop.prefix() + workshop.fence() + "_");
                 }
             }
         }
-        RuntimeException first = failure.get();
-        if (first != null) {
-            throw first;
+        if (!failures.isEmpty()) {
+            throw failures.element();
         }
         return Math.min(taken.get(), slices.size());
     }

@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ClickHouse;
@@ -64,12 +65,15 @@ final class Inserts {
     private static long await(ClickHouse clickHouse, String condition, BiConsumer<String, Duration> whileWaiting) {
         long mark = now(clickHouse);
         long started = System.nanoTime();
-        for (List<String> oldest; !(oldest = clickHouse.texts(BEGUN_BEFORE.formatted(mark, condition))).isEmpty(); ) {
+        while (true) {
+            List<String> oldest = clickHouse.texts(BEGUN_BEFORE.formatted(mark, condition));
+            if (oldest.isEmpty()) {
+                return mark;
+            }
             Duration waited = Duration.ofNanos(System.nanoTime() - started);
             whileWaiting.accept(oldest.getFirst(), waited);
-            Uninterruptibles.sleepUninterruptibly(waited.compareTo(LONGEST_POLL) < 0 ? waited : LONGEST_POLL);
+            Uninterruptibles.sleepUninterruptibly(Comparators.min(waited, LONGEST_POLL));
         }
-        return mark;
     }
 
     /** Looks for the name's longest word, which reads the same however the name is quoted. */

@@ -5,7 +5,7 @@ import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import java.util.List;
-import java.util.SortedSet;
+import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -58,7 +58,7 @@ record Parts(List<Part> all) {
         return limit;
     }
 
-    SortedSet<String> partitions() {
+    NavigableSet<String> partitions() {
         return all.stream().map(Part::partitionId).collect(Collectors.toCollection(TreeSet::new));
     }
 

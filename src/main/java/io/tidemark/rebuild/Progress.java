@@ -11,19 +11,6 @@ import java.util.List;
  */
 record Progress(
         Phase phase, Request request, int failures, Attempt attempt, Position position, Review review, Mark mark) {
-    enum Phase {
-        CUT,
-        FILL,
-        REVIEW,
-        ASSEMBLE,
-        READY,
-        SWAP,
-        CHECK,
-        CLEAN,
-        DOWNSTREAM,
-        DONE
-    }
-
     enum Purpose {
         REBUILD,
         REVERT,

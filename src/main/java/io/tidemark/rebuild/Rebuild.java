@@ -8,7 +8,6 @@ import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Design.Change;
 import io.tidemark.rebuild.Fill.Position;
 import io.tidemark.rebuild.Progress.Mark;
-import io.tidemark.rebuild.Progress.Phase;
 import io.tidemark.rebuild.Progress.Purpose;
 import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Activity;
@@ -16,7 +15,6 @@ import io.tidemark.run.RemovalLimit;
 import io.tidemark.run.Step;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -227,6 +225,6 @@ final class Rebuild {
             case CLEAN -> "dropping temporary tables";
             case DOWNSTREAM, DONE -> "rebuilding the views further down";
         };
-        return Activity.of(progress.phase().name().toLowerCase(Locale.ROOT), message);
+        return Activity.of(progress.phase().toString(), message);
     }
 }

@@ -3,7 +3,6 @@ package io.tidemark.rebuild;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
-import io.tidemark.rebuild.Progress.Phase;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;

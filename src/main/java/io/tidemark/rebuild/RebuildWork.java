@@ -6,7 +6,6 @@ import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Design.Change;
-import io.tidemark.rebuild.Progress.Phase;
 import io.tidemark.rebuild.Progress.Purpose;
 import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Activity;
@@ -136,20 +135,18 @@ final class RebuildWork implements Work {
             return stored;
         }
         Request asked = request(step.options());
-        if (stored == null || stored.phase() == Phase.CUT) {
-            boolean promoting = stored != null
-                    && step.options().has("promote")
-                    && asked.change().equals(Change.NONE);
-            return promoting ? stored : Progress.start(asked, stored == null ? 0 : stored.failures());
+        if (stored == null) {
+            return Progress.start(asked, 0);
         }
-        if (asked.purpose() != stored.request().purpose()
-                || !asked.partitions().equals(stored.request().partitions())
-                || !(asked.change().equals(stored.request().change())
-                        || (step.options().has("promote") && asked.change().equals(Change.NONE)))) {
+        Request begun = stored.request();
+        if (step.options().has("promote") && asked.change().equals(Change.NONE)) {
+            asked = new Request(asked.purpose(), begun.change(), asked.partitions());
+        }
+        if (stored.phase() != Phase.CUT && !asked.equals(begun)) {
             throw new Refusal("the unfinished rebuild of " + view
                     + " began with another definition or other options; restore them, or start anew with --again");
         }
-        return stored;
+        return asked.equals(begun) ? stored : Progress.start(asked, 0);
     }
 
     private Request request(Options options) {

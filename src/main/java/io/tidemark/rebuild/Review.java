@@ -7,8 +7,8 @@ import io.tidemark.rebuild.Parts.Part;
 import io.tidemark.run.Options;
 import java.util.Collection;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
@@ -30,11 +30,11 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
         List<Part> parts = Stream.of(attempt.before(), attempt.history())
                 .flatMap(table -> site.parts(table).all().stream())
                 .toList();
-        SortedSet<String> rebuilt = chosen.isEmpty() ? new Parts(parts).partitions() : identify(chosen, parts);
+        NavigableSet<String> rebuilt = chosen.isEmpty() ? new Parts(parts).partitions() : identify(chosen, parts);
         Comparison comparison = new Comparison(site, attempt);
         Coverage coverage = new Coverage(site, attempt);
-        SortedSet<String> spared = coverage.uncovered();
-        SortedSet<String> suspects = coverage.suspects();
+        NavigableSet<String> spared = coverage.uncovered();
+        NavigableSet<String> suspects = coverage.suspects();
         suspects.retainAll(rebuilt);
         spared.retainAll(rebuilt);
 
@@ -94,8 +94,8 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
                 + (partitions.size() > MOST_NAMED ? " and " + (partitions.size() - MOST_NAMED) + " more" : "");
     }
 
-    private static SortedSet<String> identify(Collection<String> chosen, List<Part> parts) {
-        SortedSet<String> ids = new TreeSet<>();
+    private static NavigableSet<String> identify(Collection<String> chosen, List<Part> parts) {
+        NavigableSet<String> ids = new TreeSet<>();
         for (String name : chosen) {
             ids.add(parts.stream()
                     .filter(part -> part.partitionId().equals(name)

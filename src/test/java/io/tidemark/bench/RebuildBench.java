@@ -23,9 +23,14 @@ class RebuildBench {
     @Test
     void events() throws Exception {
         long rows = Race.size("rows", 20_000_000);
-        box.ch(Files.readString(Path.of("workloads/events.clickhouse.sql")).replace("{rows:UInt64}", String.valueOf(rows)));
+        box.ch(Files.readString(Path.of("workloads/events.clickhouse.sql"))
+                .replace("{rows:UInt64}", String.valueOf(rows)));
         String right = box.ch(CHECKSUM);
-        box.succeed("plan", "--jobs", box.write("plan.yaml", "jobs: {it: {kind: rebuild, view: contributions_mv}}").toString());
+        box.succeed(
+                "plan",
+                "--jobs",
+                box.write("plan.yaml", "jobs: {it: {kind: rebuild, view: contributions_mv}}")
+                        .toString());
 
         new Race(
                         "Rebuild of a view over %,d events".formatted(rows),
@@ -45,9 +50,12 @@ class RebuildBench {
     /** Also lets the last lap's merges end, so that they do not slow the next. */
     private void damage() {
         views.dropOurs();
-        box.ch("ALTER TABLE contributions DROP PARTITION " + box.ch("SELECT toYear(max(created_at)) FROM contributions"));
-        Program.eventually("merges have ended", () -> box.ch("SELECT count() FROM system.merges WHERE database = currentDatabase()")
-                .equals("0"));
+        box.ch("ALTER TABLE contributions DROP PARTITION "
+                + box.ch("SELECT toYear(max(created_at)) FROM contributions"));
+        Program.eventually(
+                "merges have ended",
+                () -> box.ch("SELECT count() FROM system.merges WHERE database = currentDatabase()")
+                        .equals("0"));
     }
 
     private void byHand(long rows) {
@@ -59,7 +67,8 @@ class RebuildBench {
             box.ch("INSERT INTO tmp "
                     + select.replace(
                             box.name + ".events",
-                            "(SELECT * FROM events WHERE id >= %d AND id < %d) AS events".formatted(from, from + BATCH)));
+                            "(SELECT * FROM events WHERE id >= %d AND id < %d) AS events"
+                                    .formatted(from, from + BATCH)));
         }
         box.ch("EXCHANGE TABLES contributions AND tmp;\nDROP VIEW tmp_mv;\nDROP TABLE tmp");
     }

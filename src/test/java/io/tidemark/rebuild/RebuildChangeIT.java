@@ -25,7 +25,8 @@ class RebuildChangeIT {
     @Test
     void aViewMovesToANewDefinitionAndBackWhileWritersGoOn() throws Exception {
         createFull("daily");
-        String select = "SELECT toDate(at) AS day, site, amount > 50 AS big, sum(amount) AS total FROM hits GROUP BY day, site, big";
+        String select =
+                "SELECT toDate(at) AS day, site, amount > 50 AS big, sum(amount) AS total FROM hits GROUP BY day, site, big";
         box.write("select.sql", "-- by size too\n" + select + ";\n");
         box.write("table.sql", """
                 CREATE TABLE daily (day Date, site UInt16, big UInt8, total Int64)
@@ -33,7 +34,8 @@ class RebuildChangeIT {
                 """);
         Writers writers = views.write(2, 150, Views::hit);
 
-        Program parked = box.succeed("rebuild", "daily_mv", "--select", "select.sql", "--table", "table.sql", "--no-swap");
+        Program parked =
+                box.succeed("rebuild", "daily_mv", "--select", "select.sql", "--table", "table.sql", "--no-swap");
         assertThat(parked.out()).contains("paused", "old: ", "new: ", "--promote");
         assertThat(box.ch("SHOW CREATE TABLE daily")).doesNotContain("big");
         box.succeed("rebuild", "daily_mv", "--promote");
@@ -60,7 +62,8 @@ class RebuildChangeIT {
         views.assertDaily("(SELECT * FROM daily WHERE site != 99)");
 
         box.ch(Views.hit(2) + ";\nSYSTEM START MERGES hits;\nOPTIMIZE TABLE hits FINAL");
-        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("would lose them", "tidemark.kept_");
+        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err())
+                .contains("would lose them", "tidemark.kept_");
 
         box.pg("UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{until}', '\"2020-01-01T00:00:00Z\"')");
         assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("no replaced table");
@@ -90,10 +93,13 @@ class RebuildChangeIT {
         jobs("daily", "own", "year", "totals", "flat");
         String totals = box.ch("SELECT * FROM totals_mv FINAL ORDER BY site");
 
-        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat").exited(2);
+        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat")
+                .exited(2);
 
         assertThat(run.out()).contains("does not cover them: 202601");
-        assertThat(run.err()).containsPattern("totals: .* may hold history .*: all;").containsPattern("flat: .* may hold history");
+        assertThat(run.err())
+                .containsPattern("totals: .* may hold history .*: all;")
+                .containsPattern("flat: .* may hold history");
         views.assertSame("SELECT * FROM daily FINAL", "SELECT * FROM right");
         views.assertSame("SELECT day, site, sum(total), sum(n) FROM own_mv GROUP BY day, site", "SELECT * FROM right");
         assertThat(box.ch("SELECT sum(total) FROM year_mv")).isEqualTo("8760");
@@ -114,7 +120,9 @@ class RebuildChangeIT {
                 """);
         Writers writers = views.write(2, 150, Views::hit);
 
-        assertThat(box.run("rebuild", "daily_mv", "--partition", "202601").exited(2).err())
+        assertThat(box.run("rebuild", "daily_mv", "--partition", "202601")
+                        .exited(2)
+                        .err())
                 .contains("would remove 500", "--force");
         views.assertNothingTemporary();
         box.succeed("rebuild", "daily_mv", "--partition", "202601", "--force");
@@ -142,8 +150,9 @@ class RebuildChangeIT {
                 INSERT INTO daily VALUES ('2026-01-04', 99, 1, 1), ('2026-02-05', 1, 1, 0);
                 """);
         jobs("daily", "states", "resent");
-        String march = "SELECT hash_of_all_files FROM system.parts WHERE database = currentDatabase() AND table = 'daily'"
-                + " AND active AND partition_id = '202603'";
+        String march =
+                "SELECT hash_of_all_files FROM system.parts WHERE database = currentDatabase() AND table = 'daily'"
+                        + " AND active AND partition_id = '202603'";
         String untouched = box.ch(march);
 
         assertThat(box.run("verify", "daily", "states", "resent").exited(3).out())
@@ -171,6 +180,9 @@ class RebuildChangeIT {
     private void jobs(String... names) {
         box.jobs("jobs:\n"
                 + String.join(
-                        "", List.of(names).stream().map("  %1$s: {kind: rebuild, view: %1$s_mv}\n"::formatted).toList()));
+                        "",
+                        List.of(names).stream()
+                                .map("  %1$s: {kind: rebuild, view: %1$s_mv}\n"::formatted)
+                                .toList()));
     }
 }

@@ -7,7 +7,10 @@ import io.tidemark.rebuild.Views.SlowInsert;
 import io.tidemark.rebuild.Views.Writers;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
+import io.tidemark.testing.Servers;
 import java.io.IOException;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -37,9 +40,7 @@ class RebuildFaultIT {
     @Test
     void anInsertThatBeganBeforeTheViewAndOneThatFedItBothCountOnce() throws Exception {
         CompletableFuture<SlowInsert> slow = new CompletableFuture<>();
-        Relay relay = new Relay(box)
-                .before(SHADOW_VIEW, () -> slow.complete(views.beginInsert()))
-                .after("SELECT query_id FROM system.processes(?s).*NEVER", () -> {});
+        new Relay(box).before(SHADOW_VIEW, () -> slow.complete(views.beginInsert()));
         Program rebuild = box.start(REBUILD);
 
         eventually("it says what it waits for", () -> slow.isDone() && waitsForInsert());
@@ -48,7 +49,6 @@ class RebuildFaultIT {
 
         rebuild.exited(0);
         views.assertDaily("daily");
-        assertThat(relay).isNotNull();
     }
 
     @Test
@@ -77,7 +77,7 @@ class RebuildFaultIT {
         Relay relay = new Relay(box);
         Stream.of(
                         SHADOW_VIEW,
-                        "INSERT INTO .*`amount` <|INSERT INTO .*unhex",
+                        "INSERT INTO .*unhex",
                         "ALTER TABLE .*scratch` MOVE",
                         "ALTER TABLE .*history` MOVE",
                         "ALTER TABLE .*MODIFY QUERY",
@@ -189,12 +189,15 @@ class RebuildFaultIT {
         int[] checked = {0};
         Relay relay = new Relay(box);
         for (int i = 0; i < rebuilds; i++) {
-            relay.after("DROP TABLE .*_witness`", () -> writers.whileIdle(() -> {
-                if (!box.pg("SELECT cursor FROM tidemark.unit WHERE job = 'daily'").contains("\"cut\"")) {
-                    views.assertDaily("daily");
-                    checked[0]++;
-                }
-            }));
+            relay.after(
+                    "DROP TABLE .*_witness`",
+                    () -> writers.whileIdle(() -> {
+                        if (!box.pg("SELECT cursor FROM tidemark.unit WHERE job = 'daily'")
+                                .contains("\"cut\"")) {
+                            views.assertDaily("daily");
+                            checked[0]++;
+                        }
+                    }));
         }
         Program run = box.start(words);
         while (run.isAlive()) {
@@ -208,7 +211,8 @@ class RebuildFaultIT {
         assertThat(out.lines().filter(line -> line.startsWith("daily: done"))).hasSize(rebuilds);
         assertThat(checked[0]).isGreaterThanOrEqualTo(rebuilds - 2 * (int) split);
         views.assertDaily("daily");
-        System.out.printf("%d rebuilds, %d checked, %d inserts, %d split by the swap%n", rebuilds, checked[0], inserts, split);
+        System.out.printf(
+                "%d rebuilds, %d checked, %d inserts, %d split by the swap%n", rebuilds, checked[0], inserts, split);
     }
 
     private boolean waitsForInsert() {
@@ -217,7 +221,11 @@ class RebuildFaultIT {
 
     /** Spares the test the wait for a dead owner's lease to run out. */
     private void expireLeases() throws IOException {
-        box.pg("UPDATE tidemark.unit SET owner = NULL");
-        views.dropLocks();
+        String lock = "tidemark:" + box.pg("SELECT id FROM tidemark.installation") + ":lock:" + JOB + ":rebuild";
+        try (Socket redis = new Socket("127.0.0.1", Servers.REDIS_PORT)) {
+            redis.getOutputStream()
+                    .write(("AUTH test\r\nDEL " + lock + "\r\nQUIT\r\n").getBytes(StandardCharsets.UTF_8));
+            redis.getInputStream().readAllBytes();
+        }
     }
 }

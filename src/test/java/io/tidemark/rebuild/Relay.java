@@ -33,7 +33,7 @@ final class Relay implements AutoCloseable {
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final HttpServer server;
     private final List<Rule> rules = new CopyOnWriteArrayList<>();
-    private final List<Exception> failures = new CopyOnWriteArrayList<>();
+    private final List<Throwable> failures = new CopyOnWriteArrayList<>();
 
     /** Programs that the sandbox starts from now on go through it. */
     Relay(Sandbox box) throws IOException {
@@ -112,7 +112,7 @@ final class Relay implements AutoCloseable {
             if (rule != null && rule.before() == before) {
                 rule.act().run();
             }
-        } catch (Exception e) {
+        } catch (Exception | AssertionError e) {
             failures.add(e);
         }
     }

@@ -15,6 +15,8 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.LongFunction;
 
 /** What the rebuild tests share: a source, writers, and checks that use nothing of the product. */
@@ -112,6 +114,7 @@ public final class Views {
         private final List<Thread> threads = new ArrayList<>();
         private final List<String> errors = new CopyOnWriteArrayList<>();
         private final AtomicLong sent = new AtomicLong();
+        private final ReadWriteLock writing = new ReentrantReadWriteLock(true);
         private volatile boolean stopped;
 
         private Writers(int count, long pauseMillis, LongFunction<String> statement) {
@@ -119,15 +122,27 @@ public final class Views {
                 long first = i;
                 threads.add(Thread.ofPlatform().start(() -> {
                     for (long turn = first; !stopped; turn += count) {
+                        writing.readLock().lock();
                         try {
                             box.ch(statement.apply(turn));
                             sent.incrementAndGet();
                         } catch (IllegalStateException e) {
                             errors.add(String.valueOf(e.getMessage()));
+                        } finally {
+                            writing.readLock().unlock();
                         }
                         LockSupport.parkNanos(pauseMillis * 1_000_000);
                     }
                 }));
+            }
+        }
+
+        void whileIdle(Runnable check) {
+            writing.writeLock().lock();
+            try {
+                check.run();
+            } finally {
+                writing.writeLock().unlock();
             }
         }
 
@@ -149,7 +164,7 @@ public final class Views {
         }
     }
 
-    /** Reads its rows from a table function that this class holds open by not ending the request's body. */
+    /** Stays open as long as its request's body does. */
     final class SlowInsert implements AutoCloseable {
         private final HttpURLConnection request;
         private final OutputStream body;
