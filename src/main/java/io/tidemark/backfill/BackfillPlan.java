@@ -35,7 +35,7 @@ final class BackfillPlan {
                 String.join(
                         ", ", mapping.key().stream().map(PgTable.Column::name).toList()));
         facts.put("rows", "about %,d".formatted(backfill.estimate(scope)));
-        facts.put("target", target.name() + " (" + target.table().engine() + "): " + effect(target, missing, hasRows));
+        facts.put("target", target.describe(hasRows));
         target.stamp().ifPresent(column -> facts.put("version", column + " takes the time of the read"));
 
         List<String> sql = new ArrayList<>();
@@ -45,13 +45,6 @@ final class BackfillPlan {
         sql.add("COPY (" + mapping.select("{range of keys} AND " + scope) + ") TO STDOUT (FORMAT binary)");
         sql.add(backfill.writer().sql());
         return new Plan(facts, sql, risks(backfill, hasRows));
-    }
-
-    private static String effect(Target target, boolean missing, boolean hasRows) {
-        if (!hasRows) {
-            return missing ? "will be created" : "empty";
-        }
-        return target.isReplacing() ? "has rows, which are replaced" : "has rows, and gets only the missing ones";
     }
 
     private static List<String> risks(Backfill backfill, boolean hasRows) {
@@ -68,13 +61,9 @@ final class BackfillPlan {
         }
         SummingViews views = backfill.views();
         if (hasRows && !views.views().isEmpty()) {
-            risks.add("Rows that are sent again count twice in " + views
-                    + (backfill.spec().rebuildViews().orElse(false) ? ", until they are rebuilt at the end." : "."));
+            risks.add(views.risk(backfill.spec().rebuildViews()));
         }
-        backfill.throttle().troubles().forEach(trouble -> risks.add("It would hold now: " + trouble + "."));
-        backfill.throttle()
-                .unknown()
-                .forEach(probe -> risks.add("It cannot hold for what it cannot see: " + probe + "."));
+        risks.addAll(backfill.throttle().risks());
         return risks;
     }
 }

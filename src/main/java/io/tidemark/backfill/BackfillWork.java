@@ -1,12 +1,11 @@
 package io.tidemark.backfill;
 
 import io.tidemark.base.Fault;
-import io.tidemark.run.Activity;
-import io.tidemark.run.Options;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
 import io.tidemark.run.Unit;
 import io.tidemark.run.Work;
+import io.tidemark.transfer.Completion;
 import io.tidemark.transfer.Flag;
 import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
@@ -22,7 +21,6 @@ import java.util.Set;
  */
 final class BackfillWork implements Work {
     private static final String CUT = "cut";
-    private static final String FINISH = "finish";
 
     /** Enough ranges for processes to share a small table, and not too many for the ledger with a huge one. */
     private static final long FEWEST_RANGES = 16;
@@ -39,8 +37,6 @@ final class BackfillWork implements Work {
      * @param rows in each; 0 before the run's first step
      */
     record Cutting(Range rest, long ranges, long rows, boolean hadRows) {}
-
-    record Finishing(boolean rebuildViews) {}
 
     private final Backfill backfill;
     private final KeyRanges ranges;
@@ -62,7 +58,7 @@ final class BackfillWork implements Work {
     public Outcome step(Step step) {
         return switch (step.unit()) {
             case CUT -> cut(step, step.cursor(Cutting.class).orElseThrow());
-            case FINISH -> finish(step, step.cursor(Finishing.class).orElseThrow());
+            case Completion.UNIT -> Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied"));
             default -> chunks.copyNext(step);
         };
     }
@@ -73,7 +69,8 @@ final class BackfillWork implements Work {
         // A sync that has not seen the flag may write until it is saved.
         step.save();
         boolean hadRows = backfill.checkTarget();
-        step.add(Unit.named(FINISH).inStage(1).from(new Finishing(hadRows)));
+        step.add(Completion.unit(hadRows && backfill.spec().rebuildViews().orElse(false))
+                .inStage(1));
         step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));
         step.report(chunks.activity());
         long all = backfill.estimate("true");
@@ -120,19 +117,6 @@ final class BackfillWork implements Work {
             }
             return Optional.of(new Cutting(rest, cursor.ranges(), cursor.rows() / 2, cursor.hadRows()));
         }
-    }
-
-    private Outcome finish(Step step, Finishing cursor) {
-        if (cursor.rebuildViews() && backfill.spec().rebuildViews().orElse(false)) {
-            step.report(Activity.of("rebuilding views", "rebuilding " + backfill.views()));
-            step.save();
-            step.advance(new Finishing(false));
-            Options options = step.options().has("force") ? Options.NONE.with("force", "true") : Options.NONE;
-            return new Outcome.Await(backfill.views().rebuilds(options));
-        }
-        Flag.lower(step, backfill.job());
-        step.report(Activity.of("copied", chunks.describe("copied")));
-        return Outcome.DONE;
     }
 
     @Override

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.stream.Collectors;
 
 /** Copies a range of keys, one chunk to a step. */
 final class Chunks {
@@ -139,8 +138,6 @@ final class Chunks {
                                 verb,
                                 backfill.mapping().source().sql(),
                                 backfill.target().name())
-                + backfill.throttle().unknown().stream()
-                        .map(probe -> "; " + probe)
-                        .collect(Collectors.joining());
+                + backfill.throttle().caveats();
     }
 }

@@ -29,6 +29,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ControlCommands.Cancel.class,
             RejectsCommand.class,
             VerifyCommand.class,
+            IndexesCommand.class,
             CompletionCommand.class,
         })
 final class Tidemark implements Callable<Integer> {

@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.bson.BsonDocument;
@@ -42,16 +41,18 @@ public record CollectionPattern(String database, String glob) {
         return glob.contains("*");
     }
 
+    public boolean matches(String collection) {
+        String pattern =
+                Arrays.stream(glob.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
+        return collection.matches("(?s)" + pattern);
+    }
+
     /** The matching collections by name, at least one. A wildcard passes over views and MongoDB's own collections. */
     public List<SourceCollection> find(Mongo mongo) {
         List<BsonDocument> all = mongo.call(client ->
                 client.getDatabase(database).listCollections(BsonDocument.class).into(new ArrayList<>()));
-        Predicate<String> matches = Pattern.compile(
-                        Arrays.stream(glob.split("\\*", -1)).map(Pattern::quote).collect(Collectors.joining(".*")),
-                        Pattern.DOTALL)
-                .asMatchPredicate();
         List<SourceCollection> found = all.stream()
-                .filter(entry -> matches.test(name(entry)))
+                .filter(entry -> matches(name(entry)))
                 .filter(entry -> !matchesSeveral()
                         || !(type(entry).equals("view") || name(entry).startsWith("system.")))
                 .map(entry -> collection(mongo, entry))

@@ -5,6 +5,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Optional;
 import java.util.UUID;
 import org.bson.BSONException;
 import org.bson.BsonSerializationException;
@@ -47,6 +48,14 @@ public final class Fields {
         return new Fields().open(bytes, value);
     }
 
+    /** The field of this name within the document or array that this one stands on. Empty within any other value. */
+    public Optional<Fields> child(String name) {
+        return Optional.of(this)
+                .filter(_ -> type == BsonType.DOCUMENT || type == BsonType.ARRAY)
+                .map(Fields::children)
+                .filter(child -> child.seek(name));
+    }
+
     public boolean next() {
         if (end == last) {
             return false;
@@ -62,9 +71,10 @@ public final class Fields {
     }
 
     /** Moves on to the field of this name, if there is one. */
-    public boolean seek(byte[] name) {
+    public boolean seek(String name) {
+        byte[] wanted = name.getBytes(StandardCharsets.UTF_8);
         while (next()) {
-            if (isNamed(name)) {
+            if (isNamed(wanted)) {
                 return true;
             }
         }

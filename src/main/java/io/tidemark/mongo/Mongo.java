@@ -8,14 +8,18 @@ import com.mongodb.MongoException;
 import com.mongodb.ReadConcern;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import com.mongodb.client.MongoDatabase;
 import io.tidemark.base.Secrets;
 import io.tidemark.base.Setting;
 import io.tidemark.base.StoreUrl;
 import io.tidemark.base.Trust;
 import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 
@@ -28,18 +32,42 @@ public class Mongo {
 
     public <T> T call(Function<MongoClient, T> use) {
         try {
-            return use.apply(client());
+            return use.apply(client.get());
         } catch (MongoException e) {
             throw MongoFaults.of(e);
         }
     }
 
     public void ping() {
-        call(mongo -> mongo.getDatabase("admin").runCommand(new BsonDocument("ping", new BsonInt32(1))));
+        hello();
     }
 
-    MongoClient client() {
-        return client.get();
+    /** A time, by the server's clock, that reads from now on are no older than. On a secondary, its last write's. */
+    public Instant snapshotTime() {
+        BsonDocument hello = hello();
+        return hello.getBoolean("secondary", BsonBoolean.FALSE).getValue()
+                ? time(hello.getDocument("lastWrite"), "lastWriteDate")
+                : time(hello, "localTime");
+    }
+
+    /** How far the majority of a replica set is behind. Zero on any other server. */
+    public Duration majorityLag() {
+        BsonDocument writes = hello().getDocument("lastWrite", new BsonDocument());
+        return writes.containsKey("majorityWriteDate")
+                ? Duration.between(time(writes, "majorityWriteDate"), time(writes, "lastWriteDate"))
+                : Duration.ZERO;
+    }
+
+    private BsonDocument hello() {
+        return call(mongo -> {
+            MongoDatabase admin = mongo.getDatabase("admin");
+            return admin.runCommand(
+                    new BsonDocument("hello", new BsonInt32(1)), admin.getReadPreference(), BsonDocument.class);
+        });
+    }
+
+    private static Instant time(BsonDocument document, String field) {
+        return Instant.ofEpochMilli(document.getDateTime(field).getValue());
     }
 
     private MongoClient connect() {

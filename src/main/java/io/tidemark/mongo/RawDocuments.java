@@ -3,6 +3,12 @@ package io.tidemark.mongo;
 import com.mongodb.MongoException;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
+import io.tidemark.base.Ahead;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Consumer;
 import org.bson.BsonBinaryReader;
 import org.bson.BsonReader;
 import org.bson.BsonWriter;
@@ -15,19 +21,41 @@ import org.jspecify.annotations.Nullable;
 
 /** The result of a query, each document as the bytes that the server sent. */
 public final class RawDocuments implements AutoCloseable {
-    /** A reply of small documents then stays in the processor's cache. The server cuts every reply at 16 MB. */
-    private static final int BATCH = 8_192;
-
     private final MongoCursor<byte[]> cursor;
+    private final Ahead<List<byte[]>> batches;
+    private Iterator<byte[]> batch = Collections.emptyIterator();
 
-    RawDocuments(MongoIterable<byte[]> query) {
-        cursor = query.batchSize(BATCH).cursor();
+    /** With {@code readAhead}, the server makes each batch while the one before is used. */
+    RawDocuments(MongoIterable<byte[]> query, int batchSize, boolean readAhead) {
+        cursor = query.batchSize(batchSize).cursor();
+        batches = new Ahead<>(this::fetch, fetched -> readAhead && !fetched.isEmpty());
     }
 
     /** Null at the end. */
     public byte @Nullable [] next() {
+        if (!batch.hasNext()) {
+            batch = batches.next().iterator();
+        }
+        return batch.hasNext() ? batch.next() : null;
+    }
+
+    /** Hands over the remaining documents, and closes. */
+    public void drain(Consumer<byte[]> consumer) {
+        try (this) {
+            for (byte[] document = next(); document != null; document = next()) {
+                consumer.accept(document);
+            }
+        }
+    }
+
+    private List<byte[]> fetch() {
         try {
-            return cursor.hasNext() ? cursor.next() : null;
+            int count = cursor.hasNext() ? cursor.available() : 0;
+            List<byte[]> documents = new ArrayList<>(count);
+            while (documents.size() < count) {
+                documents.add(cursor.next());
+            }
+            return documents;
         } catch (MongoException e) {
             throw MongoFaults.of(e);
         }
@@ -35,6 +63,7 @@ public final class RawDocuments implements AutoCloseable {
 
     @Override
     public void close() {
+        batches.close();
         cursor.close();
     }
 

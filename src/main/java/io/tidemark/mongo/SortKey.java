@@ -1,7 +1,6 @@
 package io.tidemark.mongo;
 
 import io.tidemark.base.Refusal;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -65,6 +64,17 @@ public record SortKey(List<String> fields) {
         return Optional.of(Position.of(key.toByteArray()));
     }
 
+    /** Whether the document stands at one place in the index. */
+    public boolean placesOnce(byte[] document) {
+        for (int i = 0; i < fields.size() - 1; i++) {
+            Fields value = find(document, fields.get(i));
+            if (value != null && value.type() == BsonType.ARRAY) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** The value at the path, or the first array on the way to it. */
     private static @Nullable Fields find(byte[] document, String path) {
         Fields found = null;
@@ -73,7 +83,7 @@ public record SortKey(List<String> fields) {
                 return found.type() == BsonType.ARRAY ? found : null;
             }
             found = found == null ? new Fields().open(document, 0) : found.children();
-            if (!found.seek(part.getBytes(StandardCharsets.UTF_8))) {
+            if (!found.seek(part)) {
                 return null;
             }
         }

@@ -1,11 +1,14 @@
 package io.tidemark.mongo;
 
 import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoIterable;
 import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.Projections;
+import com.mongodb.client.model.Sorts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
@@ -16,31 +19,66 @@ public record SourceCollection(Mongo mongo, String database, String name) {
     /** Boundaries are picked from a larger sample, which evens out the ranges. */
     private static final int SAMPLES_PER_RANGE = 16;
 
-    /** From the collection's statistics. */
-    public long estimatedCount() {
-        return call(MongoCollection::estimatedDocumentCount);
+    private static final int SMALL_BATCH = 1_000;
+    private static final BsonDocument STATISTICS = BsonDocument.parse("{$collStats: {storageStats: {}}}");
+    private static final BsonDocument TOTALS = BsonDocument.parse(
+            "{$group: {_id: null, count: {$sum: '$storageStats.count'}, size: {$sum: '$storageStats.size'}}}");
+
+    /** As the server's statistics have it, uncompressed. */
+    public record Size(long documents, long bytes) {
+        /** A reply of this size stays in the processor's cache. The server cuts every reply at 16 MB. */
+        private static final long BATCH_BYTES = 1 << 20;
+
+        public int documentsPerBatch() {
+            return Math.clamp(BATCH_BYTES / Math.max(64, bytes / Math.max(1, documents)), 2, Integer.MAX_VALUE);
+        }
+    }
+
+    public Size size() {
+        return call(documents -> Optional.ofNullable(
+                        documents.aggregate(List.of(STATISTICS, TOTALS)).first()))
+                .map(sums -> new Size(
+                        sums.getNumber("count").longValue(),
+                        sums.getNumber("size").longValue()))
+                .orElse(new Size(0, 0));
     }
 
     /** Documents at random, or all if there are no more. */
     public RawDocuments sample(int size) {
-        return raw(documents -> new RawDocuments(documents.aggregate(List.of(Aggregates.sample(size)))));
+        return few(documents -> documents.aggregate(List.of(Aggregates.sample(size))));
+    }
+
+    /** The first or the last document by an index that is ready. Between them they show whether its types are mixed. */
+    public RawDocuments end(SortKey key, boolean last) {
+        return few(documents -> documents
+                .find()
+                .sort(last ? Sorts.descending(key.fields()) : Sorts.ascending(key.fields()))
+                .limit(1));
+    }
+
+    /** All documents in the order of their storage, which costs the server a third of what an index's order does. */
+    public RawDocuments scan(int batchSize) {
+        return raw(documents -> new RawDocuments(documents.find(), batchSize, true));
     }
 
     /**
      * The documents of a range, in order. The bounds are the index's, which span all types: {@code $gt} would match
      * only values of its own.
      */
-    public RawDocuments read(SortKey key, String index, KeyRange range) {
-        return raw(documents -> new RawDocuments(documents
-                .find()
-                .hintString(index)
-                .min(range.from() == null ? null : range.from().document())
-                .max(range.until() == null ? null : range.until().document())
-                .sort(key.pattern())));
+    public RawDocuments read(SortKey key, KeyRange range, String index, int batchSize) {
+        return raw(documents -> new RawDocuments(
+                documents
+                        .find()
+                        .hintString(index)
+                        .min(range.from() == null ? null : range.from().document())
+                        .max(range.until() == null ? null : range.until().document())
+                        .sort(key.pattern()),
+                batchSize,
+                false));
     }
 
     public RawDocuments withIds(List<BsonValue> ids) {
-        return raw(documents -> new RawDocuments(documents.find(Filters.in("_id", ids))));
+        return few(documents -> documents.find(Filters.in("_id", ids)));
     }
 
     /** About so many ranges of like size that together cover the index, whatever the types of its keys. */
@@ -63,19 +101,20 @@ public record SourceCollection(Mongo mongo, String database, String name) {
         List<String> topFields =
                 key.fields().stream().map(field -> field.split("\\.", -1)[0]).toList();
         List<Position> sample = new ArrayList<>();
-        try (RawDocuments keys = raw(documents -> new RawDocuments(documents.aggregate(List.of(
-                Aggregates.sample(size),
-                Aggregates.project(Projections.include(topFields)),
-                Aggregates.sort(key.pattern())))))) {
-            for (byte[] document = keys.next(); document != null; document = keys.next()) {
-                key.positionOf(document).ifPresent(sample::add);
-            }
-        }
+        few(documents -> documents.aggregate(List.of(
+                        Aggregates.sample(size),
+                        Aggregates.project(Projections.include(topFields)),
+                        Aggregates.sort(key.pattern()))))
+                .drain(document -> key.positionOf(document).ifPresent(sample::add));
         return sample;
     }
 
     <T> T call(Function<MongoCollection<BsonDocument>, T> use) {
         return mongo.call(client -> use.apply(client.getDatabase(database).getCollection(name, BsonDocument.class)));
+    }
+
+    private RawDocuments few(Function<MongoCollection<byte[]>, MongoIterable<byte[]>> query) {
+        return raw(documents -> new RawDocuments(query.apply(documents), SMALL_BATCH, false));
     }
 
     private <T> T raw(Function<MongoCollection<byte[]>, T> use) {

@@ -5,6 +5,7 @@ import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.mongo.Mongo;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.postgres.Session;
@@ -61,6 +62,11 @@ public final class Probes {
                 probe("wraparound vacuum", postgres, session -> wraparoundVacuum(session, table)));
     }
 
+    /** How far the majority of a MongoDB replica set is behind. */
+    public static Probe mongo(Mongo mongo, Optional<Duration> maxReplicaLag) {
+        return new Probe("replica lag", () -> lagging(mongo.majorityLag(), maxReplicaLag.orElse(MAX_REPLICA_LAG)));
+    }
+
     /** Active parts in one partition. By default it holds well before the table would delay or refuse an insert. */
     public static Probe parts(ClickHouse clickHouse, ChTable table, Optional<Long> maxParts) {
         long limit = maxParts.orElse(PARTS_SETTING
@@ -88,6 +94,10 @@ public final class Probes {
                         REPLICA_LAG,
                         row -> row.getObject(1) == null ? null : Duration.ofMillis((long) (row.getDouble(1) * 1000)))
                 .orElseThrow(Probes::hidden);
+        return lagging(lag, limit);
+    }
+
+    private static Optional<String> lagging(Duration lag, Duration limit) {
         return Optional.of("replica lag is %s, over max_replica_lag (%s)"
                         .formatted(Durations.format(lag), Durations.format(limit)))
                 .filter(_ -> lag.compareTo(limit) > 0);

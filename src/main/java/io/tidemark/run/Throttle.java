@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Says when a job should hold: while a database suffers, and to keep all its processes together under a rate. */
 public final class Throttle {
@@ -88,6 +89,19 @@ public final class Throttle {
     /** The probes that could not be read when last tried, each with its cause, for status and plans. */
     public List<String> unknown() {
         return unknown;
+    }
+
+    /** What {@link #unknown} says, as the end of a status line. */
+    public String caveats() {
+        return unknown.stream().map(probe -> "; " + probe).collect(Collectors.joining());
+    }
+
+    /** For a plan. */
+    public List<String> risks() {
+        List<String> risks = new ArrayList<>();
+        troubles().forEach(trouble -> risks.add("It would hold now: " + trouble + "."));
+        unknown.forEach(probe -> risks.add("It cannot hold for what it cannot see: " + probe + "."));
+        return risks;
     }
 
     /** Why a job would hold now. */

@@ -43,8 +43,11 @@ public final class NewTable {
             columns.add(new ChTable.Column(DELETED, "UInt8", "DEFAULT", "0", false, false));
             arguments = "(" + VERSION + ", " + DELETED + ")";
         }
+        boolean nullableKey = columns.stream()
+                .anyMatch(column -> column.inSortingKey() && column.type().startsWith("Nullable"));
         String order = ChSql.names(sortingKey);
-        String engineFull = engine + arguments + " ORDER BY (" + order + ")";
+        String engineFull = engine + arguments + " ORDER BY (" + order + ")"
+                + (nullableKey ? " SETTINGS allow_nullable_key = 1" : "");
         String sql = columns.stream()
                 .map(column -> "    %s %s %s %s"
                         .formatted(

@@ -53,6 +53,12 @@ public record SummingViews(TableName table, List<TableName> views) {
         }
     }
 
+    /** For a plan that sends rows again. */
+    public String risk(Optional<Boolean> rebuildViews) {
+        return "Rows that are sent again count twice in " + this
+                + (rebuildViews.orElse(false) ? ", until they are rebuilt at the end." : ".");
+    }
+
     /** The jobs that rebuild the views. */
     public List<FollowUp> rebuilds(Options options) {
         return views.stream()

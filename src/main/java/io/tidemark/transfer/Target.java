@@ -151,6 +151,13 @@ public final class Target {
         return new Block(key(), keyWidth);
     }
 
+    /** For a plan: the table, and what a run does to it. */
+    public String describe(boolean hasRows) {
+        String empty = NewTable.isProposed(table) ? "will be created" : "empty";
+        String filled = isReplacing() ? "has rows, which are replaced" : "has rows, and gets only the missing ones";
+        return name() + " (" + table.engine() + "): " + (hasRows ? filled : empty);
+    }
+
     public boolean hasRows() {
         return ChTable.find(clickHouse, name()).isPresent()
                 && !clickHouse

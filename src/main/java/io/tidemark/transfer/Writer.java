@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 
 /**
  * Inserts each row once, whatever crashes or is lost.
@@ -49,10 +50,21 @@ public final class Writer {
     private final ClickHouse clickHouse;
     private final String job;
     private final Target target;
+    private final Function<Block, Set<Long>> sharedKeys;
     /** By unit, the latest permit whose insert is known to have ended. */
     private final Map<String, Permit> ended = new ConcurrentHashMap<>();
 
     public Writer(ClickHouse clickHouse, String job, Target target) {
+        this(clickHouse, job, target, _ -> Set.of());
+    }
+
+    /**
+     * For a source that cannot keep the rows that share a key in one block.
+     *
+     * @param sharedKeys tells which keys of a block more than one source row has, by their hashes
+     */
+    public Writer(ClickHouse clickHouse, String job, Target target, Function<Block, Set<Long>> sharedKeys) {
+        this.sharedKeys = sharedKeys;
         this.clickHouse = clickHouse;
         this.job = job;
         this.target = target;
@@ -123,7 +135,7 @@ public final class Writer {
 
     /**
      * A target row first accounts for a source row that equals it. Unless rows are to be replaced, one that equals
-     * none, since the source has changed, accounts for another of its key.
+     * none, since the source has changed, accounts for another of its key, unless it may stem from another block.
      */
     private Block lacking(Block rows, boolean replace) {
         Multiset<Long> contents = HashMultiset.create();
@@ -142,7 +154,11 @@ public final class Writer {
         for (int row = 0; row < rows.rows() && (allCompared || !replace); row++) {
             present.set(row, contents.remove(rows.rowHash(row)) && keys.remove(rows.keyHash(row)));
         }
-        return rows.filter(row -> !present.get(row) && (replace || !keys.remove(rows.keyHash(row))));
+        Set<Long> shared = replace
+                ? Set.of()
+                : sharedKeys.apply(rows.keys(row -> !present.get(row) && keys.contains(rows.keyHash(row))));
+        return rows.filter(row -> !present.get(row)
+                && (replace || shared.contains(rows.keyHash(row)) || !keys.remove(rows.keyHash(row))));
     }
 
     /** Finds the rows that ClickHouse itself refuses by halving. */
