@@ -1,0 +1,70 @@
+package io.tidemark.totals;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.Suppliers;
+import com.google.common.math.LongMath;
+import io.tidemark.base.Json;
+import io.tidemark.postgres.Session;
+import java.math.RoundingMode;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** Cuts spans into slices that one statement totals in a fraction of a second. */
+final class Slicer {
+    private static final long SLICE_ROWS = 500_000;
+    private static final int MAX_PIECES = 32;
+
+    private final Rollup rollup;
+    private final Counters counters;
+    private final Supplier<Long> limit = Suppliers.memoize(this::findLimit);
+
+    Slicer(Rollup rollup, Counters counters) {
+        this.rollup = rollup;
+        this.counters = counters;
+    }
+
+    static Slicer of(Rollup rollup) {
+        return new Slicer(rollup, rollup.database().transaction(session -> Counters.read(session, rollup.source(), rollup.spec())));
+    }
+
+    boolean mayBeLarge(List<Span> spans) {
+        return counters.rowsAtMost(spans) > SLICE_ROWS;
+    }
+
+    /** The span itself if it is small enough or a single day. A piece may still be too large. */
+    List<Span> slice(Span span) {
+        if (!mayBeLarge(List.of(span)) || !rollup.days().next(span.from()).isBefore(span.to())) {
+            return List.of(span);
+        }
+        long rows = rollup.database().transaction(session -> estimate(session, span));
+        if (rows <= SLICE_ROWS || rows <= limit.get()) {
+            return List.of(span);
+        }
+        int pieces = (int) Math.min(MAX_PIECES, LongMath.divide(2 * rows, limit.get(), RoundingMode.CEILING));
+        return rollup.database()
+                .transaction(session -> rollup.extent(session, span))
+                .filter(extent -> extent.first().isBefore(extent.last()))
+                .map(extent -> rollup.days().cut(span, extent.first(), extent.last(), pieces))
+                .orElse(List.of(span));
+    }
+
+    private long estimate(Session session, Span span) {
+        Source source = rollup.source();
+        String explain = "EXPLAIN (FORMAT JSON) SELECT FROM %s WHERE %s"
+                .formatted(source.table().sql(), source.day().bounds(span));
+        return session.list(explain, row -> Json.read(row.getString(1), JsonNode.class))
+                .getFirst()
+                .at("/0/Plan/Plan Rows")
+                .asLong();
+    }
+
+    /** With no index on the day each slice reads a whole table, so their number must not grow with its size. */
+    private long findLimit() {
+        Source source = rollup.source();
+        boolean indexed = !source.table().isView()
+                && rollup.database()
+                        .transaction(session -> Indexes.missing(session, source.table(), rollup.spec().day()))
+                        .isEmpty();
+        return indexed ? SLICE_ROWS : Math.max(SLICE_ROWS, counters.largestTable() / 4);
+    }
+}

@@ -1,0 +1,32 @@
+package io.tidemark.totals;
+
+import io.tidemark.postgres.Postgres;
+import io.tidemark.run.Definition;
+import io.tidemark.run.Job;
+import io.tidemark.run.Kind;
+import jakarta.inject.Singleton;
+
+/** Keeps a PostgreSQL table of totals by day equal to a GROUP BY over its source. */
+@Singleton
+public class TotalsKind implements Kind<TotalsSpec> {
+    private final Postgres postgres;
+
+    TotalsKind(Postgres postgres) {
+        this.postgres = postgres;
+    }
+
+    @Override
+    public String name() {
+        return "totals";
+    }
+
+    @Override
+    public Class<TotalsSpec> spec() {
+        return TotalsSpec.class;
+    }
+
+    @Override
+    public Job job(Definition<TotalsSpec> definition) {
+        return new TotalsJob(definition, new Database(postgres));
+    }
+}
