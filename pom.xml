@@ -246,7 +246,7 @@
                 <configuration>
                   <compilerArgs combine.children="append">
                     <arg>-Xlint:all,-processing,-serial,-classfile,-try,-path,-this-escape</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.tidemark -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Mixin,picocli.CommandLine.Spec,picocli.CommandLine.Parameters -XepOpt:NullAway:ExternalInitAnnotations=jakarta.persistence.Entity</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:InlineFormatString:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.tidemark -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Mixin,picocli.CommandLine.Spec,picocli.CommandLine.Parameters -XepOpt:NullAway:ExternalInitAnnotations=jakarta.persistence.Entity</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

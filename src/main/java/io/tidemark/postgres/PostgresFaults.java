@@ -38,7 +38,7 @@ public final class PostgresFaults {
         return switch (state) {
             case "57014" -> Nature.TOO_BIG; // statement timeout
             case "08004", "3D000", "42501" -> Nature.DENIED; // no password, no such database, no privilege
-            case "55P03", "25006" -> Nature.PASSING; // lock timeout; read-only, as in a failover
+            case "55P03", "25P03", "25006" -> Nature.PASSING; // lock or idle timeout; read-only, as in a failover
             default ->
                 switch (state.substring(0, 2)) {
                     case "08", "40", "53", "57" -> Nature.PASSING; // connection, conflict, resources, shutdown

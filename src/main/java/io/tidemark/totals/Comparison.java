@@ -33,6 +33,7 @@ record Comparison(TotalsSpec spec, Source source, Target target, Span span, Rule
               FROM fresh f FULL JOIN stored s ON f.copy = s.copy AND %s),
             days AS (
               SELECT day, sum(source_rows) AS source_rows, count(k0) AS fresh, count(place) AS stored, min(misfit) AS misfit,
+                     sum(hashtext(ROW(%s)::text)) FILTER (WHERE differs) AS digest,
                      array_remove(ARRAY[%s], NULL) AS columns,
                      CASE WHEN %s AND bool_or(lowered) THEN 'KEPT'
                           WHEN count(misfit) > 0 THEN 'FAILED'
@@ -62,7 +63,7 @@ record Comparison(TotalsSpec spec, Source source, Target target, Span span, Rule
             "(SELECT count(*) FROM writes) = (SELECT count(*) FROM (TABLE removed UNION ALL TABLE updated UNION ALL TABLE added) done)";
 
     private static final String RESULT =
-            "\nSELECT extract(epoch FROM day), fate, source_rows, fresh, stored, columns, misfit, %s AS whole FROM days";
+            "\nSELECT extract(epoch FROM day), fate, source_rows, fresh, stored, columns, misfit, digest, %s AS whole FROM days";
 
     private static final String CHANGES = """
 
@@ -143,6 +144,7 @@ record Comparison(TotalsSpec spec, Source source, Target target, Span span, Rule
                 each(target.values(), " OR ", Comparison::pairDiffers),
                 each(target.values(), " OR ", Comparison::lowered),
                 each(target.keys(), " AND ", Comparison::matches),
+                each(fields, ", ", Field::alias),
                 each(
                         target.values(),
                         ", ",

@@ -10,6 +10,7 @@ import java.util.List;
  * @param freshTotals the groups that the source has
  * @param storedTotals the groups that the target had
  * @param columns those that differ in a group that both have; for a failed day, the one to blame if there is one
+ * @param digest of the fresh totals that differ, to tell one difference from the next
  * @param cause why it failed
  */
 record Day(
@@ -19,6 +20,7 @@ record Day(
         long freshTotals,
         long storedTotals,
         List<String> columns,
+        long digest,
         String cause) {
 
     /** What a write does with the day. The comparing statement spells these names. */
@@ -37,7 +39,7 @@ record Day(
     }
 
     static Day failed(Instant key, List<String> columns, String cause) {
-        return new Day(key, Fate.FAILED, 0, 0, 0, columns, cause);
+        return new Day(key, Fate.FAILED, 0, 0, 0, columns, 0, cause);
     }
 
     boolean isWritten() {

@@ -1,5 +1,7 @@
 package io.tidemark.totals;
 
+import java.util.Set;
+import java.util.List;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import java.time.LocalDate;
@@ -11,14 +13,25 @@ final class Rejects {
 
     private Rejects() {}
 
-    /** For a day that {@linkplain Day#isSetAside is set aside}. */
-    static Reject of(Rollup rollup, Day day) {
+    /** Rejects the days that are set aside. A waiver holds for as long as a day differs in the same way. */
+    static void stage(Rollup rollup, List<Day> days, Step step) {
+        stage(rollup, step, days.stream().filter(Day::isSetAside).map(day -> of(rollup, day)).toList());
+    }
+
+    private static void stage(Rollup rollup, Step step, List<Reject> rejects) {
+        if (!rejects.isEmpty()) {
+            Set<Reject> waived = step.notes().waived(rollup.definition().name());
+            rejects.stream().filter(reject -> !waived.contains(reject)).forEach(step::reject);
+        }
+    }
+
+    private static Reject of(Rollup rollup, Day day) {
         LocalDate date = rollup.days().dateOf(day.key());
         String cause = day.fate() == Day.Fate.CLOSED
                 ? "it is closed, and the source now gives other totals; to apply them: tidemark run %s --from %s --to %s"
                         .formatted(rollup.definition().name(), date, date)
                 : day.cause();
-        return new Reject(rollup.days().label(day.key()), String.join(", ", day.columns()), cause, "");
+        return new Reject(rollup.days().label(day.key()), String.join(", ", day.columns()), cause, String.valueOf(day.digest()));
     }
 
     static void checkDayless(Rollup rollup, Step step) {
@@ -28,7 +41,7 @@ final class Rejects {
                     Locale.ROOT,
                     "%,d rows are in no total: their day is NULL or outside the years 2 to 9998; date them, or leave them out with where",
                     rows);
-            step.reject(new Reject(NO_DAY, rollup.spec().day(), cause, ""));
+            stage(rollup, step, List.of(new Reject(NO_DAY, rollup.spec().day(), cause, "")));
         } else {
             step.resolve(NO_DAY);
         }

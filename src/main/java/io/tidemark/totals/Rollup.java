@@ -85,6 +85,7 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
                 row.getLong("fresh"),
                 row.getLong("stored"),
                 List.of((String[]) row.getArray("columns").getArray()),
+                row.getLong("digest"),
                 "");
     }
 

@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import org.jspecify.annotations.Nullable;
 import io.tidemark.run.Step;
 import com.google.common.base.Throwables;
 import io.tidemark.base.Fault;
@@ -42,7 +43,7 @@ final class Sweep {
     private final Deque<Span> left = new ConcurrentLinkedDeque<>();
     private final Collection<Span> done = new ConcurrentLinkedQueue<>();
     private final Collection<Day> days = new ConcurrentLinkedQueue<>();
-    private final AtomicReference<Throwable> failure = new AtomicReference<>();
+    private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
 
     Sweep(Rollup rollup, Slicer slicer, Action action) {
         this.rollup = rollup;

@@ -1,5 +1,9 @@
 package io.tidemark.totals;
 
+import java.util.Optional;
+import io.tidemark.run.Probes;
+import io.tidemark.run.Throttle;
+import io.tidemark.redis.RedisStore;
 import io.tidemark.base.Json;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
@@ -12,7 +16,7 @@ import io.tidemark.run.Verdict;
 import io.tidemark.run.Work;
 import java.util.List;
 
-record TotalsJob(Definition<TotalsSpec> definition, Database database) implements Job {
+record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis) implements Job {
     @Override
     public Lifetime lifetime() {
         return Lifetime.REPEATED;
@@ -38,7 +42,10 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database) implement
     public Work open(Options options) {
         Rollup rollup = bind();
         rollup.days().window(options);
-        return new TotalsWork(rollup);
+        TotalsSpec spec = definition.spec();
+        List<Throttle.Probe> probes =
+                Probes.postgres(database.postgres(), rollup.source().table(), spec.maxReplicaLag(), spec.maxWalBacklog());
+        return new TotalsWork(rollup, new Throttle(redis, Optional.empty(), probes));
     }
 
     /** Each day that was written is right, and stays. The next run cannot tell which were not, and recomputes all. */
@@ -78,7 +85,7 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database) implement
                 .map(day -> rollup.days().label(day.key()))
                 .toList();
         labels.stream().filter(label -> !open.contains(label)).forEach(step::resolve);
-        days.stream().filter(Day::isSetAside).forEach(day -> step.reject(Rejects.of(rollup, day)));
+        Rejects.stage(rollup, days, step);
         Rejects.checkDayless(rollup, step);
     }
 

@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import io.tidemark.redis.RedisStore;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
@@ -10,9 +11,11 @@ import jakarta.inject.Singleton;
 @Singleton
 public class TotalsKind implements Kind<TotalsSpec> {
     private final Postgres postgres;
+    private final RedisStore redis;
 
-    TotalsKind(Postgres postgres) {
+    TotalsKind(Postgres postgres, RedisStore redis) {
         this.postgres = postgres;
+        this.redis = redis;
     }
 
     @Override
@@ -27,6 +30,6 @@ public class TotalsKind implements Kind<TotalsSpec> {
 
     @Override
     public Job job(Definition<TotalsSpec> definition) {
-        return new TotalsJob(definition, new Database(postgres));
+        return new TotalsJob(definition, new Database(postgres), redis);
     }
 }

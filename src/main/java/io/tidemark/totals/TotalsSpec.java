@@ -28,6 +28,8 @@ public record TotalsSpec(
         Optional<Limit> auditEvery,
         Optional<Boolean> fixedDay,
         Optional<RemovalLimit> maxRemoved,
+        Optional<Duration> maxReplicaLag,
+        Optional<Long> maxWalBacklog,
         Optional<Integer> parallelism) {
 
     private static final int LONGEST_NAME = 63;

@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import io.tidemark.run.Throttle;
 import com.google.common.collect.Sets;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Outcome;
@@ -31,10 +32,12 @@ final class TotalsWork implements Work {
     private record Owner(Writer writer, Slicer slicer, Optional<Watch> watch) {}
 
     private final Rollup opened;
+    private final Throttle throttle;
     private volatile @Nullable Owner owner;
 
-    TotalsWork(Rollup rollup) {
+    TotalsWork(Rollup rollup, Throttle throttle) {
         this.opened = rollup;
+        this.throttle = throttle;
     }
 
     @Override
@@ -65,8 +68,11 @@ final class TotalsWork implements Work {
             current = begin(step);
             step.save();
             owner = current;
+            return workOff(current, step);
         }
-        return workOff(current, step);
+        // Only what outlasts one step is a load worth holding back; an ordinary refresh stays on time.
+        Optional<Outcome> hold = throttle.hold(step);
+        return hold.isPresent() ? hold.get() : workOff(current, step);
     }
 
     /** A run that is resumed looks for changes again, so that it ends as current as a new one would. */
@@ -108,7 +114,7 @@ final class TotalsWork implements Work {
         return new Owner(writer, new Slicer(rollup, counters), Optional.of(survey.watch()));
     }
 
-    private static Outcome workOff(Owner owner, Step step) {
+    private Outcome workOff(Owner owner, Step step) {
         Rollup rollup = owner.writer().rollup();
         Backlog before = Backlog.of(step.notes(), rollup.definition().name());
         Progress progress = step.cursor(Progress.class).orElse(Progress.START);
@@ -123,15 +129,16 @@ final class TotalsWork implements Work {
 
         Backlog after = before.after(result, rollup.days());
         Sets.difference(before.setAside(), after.setAside()).forEach(step::resolve);
-        result.days().stream().filter(Day::isSetAside).forEach(day -> step.reject(Rejects.of(rollup, day)));
+        Rejects.stage(rollup, result.days(), step);
         (after.isEmpty() ? owner.watch().map(after::finished).orElse(after) : after).stage(step);
 
         Tally tally = progress.tally().plus(result.days());
         List<Span> finished = Span.subtract(result.done(), after.withheld());
         step.advance(new Progress(progress.window(), Span.subtract(progress.reopened(), finished), tally));
         step.count(tally.sourceRows() - progress.tally().sourceRows());
-        step.report(new Activity(
-                before.filling() ? "filling" : "refreshing", tally.summary(rollup.spec().unit()), null, tally));
+        List<String> message = new ArrayList<>(throttle.unknown());
+        message.addFirst(tally.summary(rollup.spec().unit()));
+        step.report(new Activity(before.filling() ? "filling" : "refreshing", String.join("; ", message), null, tally));
         return after.isEmpty() ? Outcome.DONE : Outcome.MORE;
     }
 }
