@@ -59,8 +59,8 @@ public interface Step {
     /** Whether the job had open rejects when last looked at, so that resolving keys can be worth the trouble. */
     boolean hasRejects();
 
-    /** Those of these keys whose rejects were waived. */
-    Set<String> waived(List<String> keys);
+    /** The rejects with these keys that were waived. */
+    Set<Reject> waived(List<String> keys);
 
     /** Saves, and with that asks for these jobs. They are seen to their end after a repair, as after {@link Outcome.Launch}. */
     void launch(List<FollowUp> jobs);

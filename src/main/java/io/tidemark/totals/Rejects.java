@@ -15,12 +15,12 @@ final class Rejects {
 
     /** Rejects the days that are set aside. A waiver holds for as long as a day differs in the same way. */
     static void stage(Rollup rollup, List<Day> days, Step step) {
-        stage(rollup, step, days.stream().filter(Day::isSetAside).map(day -> of(rollup, day)).toList());
+        stage(step, days.stream().filter(Day::isSetAside).map(day -> of(rollup, day)).toList());
     }
 
-    private static void stage(Rollup rollup, Step step, List<Reject> rejects) {
+    private static void stage(Step step, List<Reject> rejects) {
         if (!rejects.isEmpty()) {
-            Set<Reject> waived = step.notes().waived(rollup.definition().name());
+            Set<Reject> waived = step.waived(rejects.stream().map(Reject::key).toList());
             rejects.stream().filter(reject -> !waived.contains(reject)).forEach(step::reject);
         }
     }
@@ -41,7 +41,7 @@ final class Rejects {
                     Locale.ROOT,
                     "%,d rows are in no total: their day is NULL or outside the years 2 to 9998; date them, or leave them out with where",
                     rows);
-            stage(rollup, step, List.of(new Reject(NO_DAY, rollup.spec().day(), cause, "")));
+            stage(step, List.of(new Reject(NO_DAY, rollup.spec().day(), cause, "")));
         } else {
             step.resolve(NO_DAY);
         }

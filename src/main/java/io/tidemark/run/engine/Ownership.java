@@ -179,8 +179,8 @@ final class Ownership implements Step, AutoCloseable {
     }
 
     @Override
-    public Set<String> waived(List<String> keys) {
-        return Set.copyOf(ledger.read(() -> Rejects.waived(row.job, keys), List.<String>of()));
+    public Set<Reject> waived(List<String> keys) {
+        return Set.copyOf(ledger.read(() -> Rejects.waived(row.job, keys), List.<Reject>of()));
     }
 
     @Override

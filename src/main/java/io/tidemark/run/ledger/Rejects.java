@@ -37,10 +37,11 @@ public final class Rejects {
                 limit);
     }
 
-    public static List<String> waived(String job, List<String> keys) {
-        return Sql.list(
-                String.class,
-                "SELECT key FROM tidemark.reject WHERE job = ?1 AND waived IS NOT NULL AND key = ANY (CAST(?2 AS text[]))",
+    public static List<Reject> waived(String job, List<String> keys) {
+        return Sql.records(
+                Reject.class,
+                "SELECT key, column_name AS column, cause, payload FROM tidemark.reject"
+                        + " WHERE job = ?1 AND waived IS NOT NULL AND key = ANY (CAST(?2 AS text[]))",
                 job,
                 texts(keys, key -> key));
     }
