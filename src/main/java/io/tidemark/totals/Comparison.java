@@ -161,8 +161,8 @@ record Comparison(TotalsSpec spec, Source source, Target target, Span span, Rule
     }
 
     private String freshStamp() {
-        return stamp().map(column ->
-                        "CAST(%s AS %s)".formatted(column.nullable() ? "stamp" : "coalesce(stamp, 'epoch')", column.type()))
+        return stamp().map(column -> "CAST(%s AS %s)"
+                        .formatted(column.nullable() ? "stamp" : "coalesce(stamp, 'epoch')", column.type()))
                 .orElse("NULL::timestamptz");
     }
 
@@ -181,11 +181,10 @@ record Comparison(TotalsSpec spec, Source source, Target target, Span span, Rule
     /** The name of the first column that would round or cut its value. */
     private String misfit() {
         String cases = target.fields().stream()
-                .flatMap(field ->
-                        field
-                                .alters(field.alias())
-                                .map(alters -> " WHEN " + alters + " THEN " + PgSql.literal(field.name()))
-                                .stream())
+                .flatMap(field -> field
+                        .alters(field.alias())
+                        .map(alters -> " WHEN " + alters + " THEN " + PgSql.literal(field.name()))
+                        .stream())
                 .collect(joining());
         return cases.isEmpty() ? "NULL::text" : "CASE" + cases + " END";
     }

@@ -46,7 +46,7 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
 
     private static final String TABLES = """
             WITH RECURSIVE tree(oid, root, bound) AS (
-              SELECT oid, oid, NULL::text FROM unnest('{%s}'::oid[]) oid
+              SELECT oid, oid, NULL::text COLLATE "C" FROM unnest('{%s}'::oid[]) oid
               UNION ALL
               SELECT inhrelid, root,
                      CASE WHEN root = %s AND EXISTS (
@@ -66,7 +66,15 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
             "substring(bound FROM 'TO [(]''([^'']+)''[)]')::timestamptz - interval '1 microsecond'";
 
     private record Relation(
-            long oid, long root, String kind, String removals, long inserted, long updated, Span days, long rows, String query) {}
+            long oid,
+            long root,
+            String kind,
+            String removals,
+            long inserted,
+            long updated,
+            Span days,
+            long rows,
+            String query) {}
 
     static Counters read(Session session, Source source, TotalsSpec spec) {
         DaySql day = source.day();
@@ -81,7 +89,9 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
         List<Table> tables = relations.stream()
                 .map(relation -> table(relation, stamped, spec))
                 .toList();
-        return session.list(EPOCH, row -> new Counters(row.getString(1), tables, blindness(relations, spec, row.getBoolean(2))))
+        return session.list(
+                        EPOCH,
+                        row -> new Counters(row.getString(1), tables, blindness(relations, spec, row.getBoolean(2))))
                 .getFirst();
     }
 

@@ -75,7 +75,8 @@ record DaySql(Days days, String column, String type) {
     /** The rows that belong to no day. */
     String dayless() {
         Span all = days.all();
-        return "(%1$s IS NULL OR %1$s < %2$s OR %1$s >= %3$s)".formatted(column, literal(all.from()), literal(all.to()));
+        return "(%1$s IS NULL OR %1$s < %2$s OR %1$s >= %3$s)"
+                .formatted(column, literal(all.from()), literal(all.to()));
     }
 
     /** Whether a key is in the span. */
@@ -88,7 +89,8 @@ record DaySql(Days days, String column, String type) {
     }
 
     private String midnight(Instant key, String direction) {
-        String instant = "((timestamp %s %s %s) AT TIME ZONE %s)".formatted(literal(key), direction, CLOCK_CHANGE, zone());
+        String instant =
+                "((timestamp %s %s %s) AT TIME ZONE %s)".formatted(literal(key), direction, CLOCK_CHANGE, zone());
         return type.equals(TIMESTAMP) ? "(" + instant + " AT TIME ZONE 'UTC')" : instant;
     }
 
@@ -100,14 +102,8 @@ record DaySql(Days days, String column, String type) {
         return days.zone().normalized().equals(ZoneOffset.UTC);
     }
 
-    /**
-     * PostgreSQL counts a bare offset westward. It takes a name such as CET for an abbreviation with no summer time,
-     * unless a colon marks it as a zone.
-     */
+    /** PostgreSQL takes a name such as CET for an abbreviation with no summer time, unless a colon marks it as a zone. */
     private String zone() {
-        if (days.zone().normalized() instanceof ZoneOffset offset) {
-            return PgSql.literal("UTC" + ZoneOffset.ofTotalSeconds(-offset.getTotalSeconds()));
-        }
         String name = days.zone().getId();
         return PgSql.literal(name.contains("/") ? name : ":" + name);
     }

@@ -138,7 +138,9 @@ record Days(Bucket bucket, ZoneId zone) {
     /** Reads a key that was selected as {@code extract(epoch FROM key)}; empty if it is NULL or no day of {@link #all}. */
     Optional<Instant> read(ResultSet row, int column) throws SQLException {
         double seconds = row.getDouble(column);
-        return row.wasNull() || seconds < all().from().getEpochSecond() || seconds >= all().to().getEpochSecond()
+        return row.wasNull()
+                        || seconds < all().from().getEpochSecond()
+                        || seconds >= all().to().getEpochSecond()
                 ? Optional.empty()
                 : Optional.of(Instant.ofEpochSecond((long) seconds));
     }

@@ -48,11 +48,12 @@ record Field(String alias, Term term, String type, boolean exists) {
 
     /** Whether two values of one type differ. Those that are no amounts may lack an equality, but all have a text. */
     String differs(String one, String other) {
-        String distinct = (isAmount() ? "%s IS DISTINCT FROM %s" : "%s::text IS DISTINCT FROM %s::text")
-                .formatted(one, other);
+        String distinct =
+                (isAmount() ? "%s IS DISTINCT FROM %s" : "%s::text IS DISTINCT FROM %s::text").formatted(one, other);
         return tolerance()
-                .map(share -> "(%s AND (abs(%2$s::float8 - %3$s::float8) <= %4$s * least(abs(%2$s::float8), abs(%3$s::float8))) IS NOT TRUE)"
-                        .formatted(distinct, one, other, share))
+                .map(share ->
+                        "(%s AND (abs(%2$s::float8 - %3$s::float8) <= %4$s * least(abs(%2$s::float8), abs(%3$s::float8))) IS NOT TRUE)"
+                                .formatted(distinct, one, other, share))
                 .orElse(distinct);
     }
 

@@ -30,7 +30,8 @@ final class Preview {
         this.step = step;
         this.window = rollup.days().window(step.options());
         Backlog backlog = Backlog.of(step.notes(), rollup.definition().name());
-        this.rules = new Rules(Verification.isFilling(rollup, backlog), window.stream().toList(), true);
+        this.rules = new Rules(
+                Verification.isFilling(rollup, backlog), window.stream().toList(), true);
     }
 
     Report report() {
@@ -38,11 +39,13 @@ final class Preview {
                 .complete(List.of(window.orElse(rollup.days().all())), step);
         for (Day day : days) {
             if (day.fate() == Day.Fate.FAILED) {
-                rows.add(List.of(rollup.days().label(day.key()), "", String.join(", ", day.columns()), "", "", day.cause()));
+                rows.add(List.of(
+                        rollup.days().label(day.key()), "", String.join(", ", day.columns()), "", "", day.cause()));
             }
         }
         return new Report(
-                "dry run, nothing written: " + Tally.NONE.plus(days).summary(rollup.spec().unit())
+                "dry run, nothing written: "
+                        + Tally.NONE.plus(days).summary(rollup.spec().unit())
                         + (rows.size() >= LISTED ? "; only " + LISTED + " values are listed" : ""),
                 COLUMNS,
                 rows.stream()

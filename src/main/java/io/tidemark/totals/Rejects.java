@@ -1,11 +1,11 @@
 package io.tidemark.totals;
 
-import java.util.Set;
-import java.util.List;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import java.time.LocalDate;
+import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 
 /** What a totals job sets aside: days, by their label, and the rows that have no day. */
 final class Rejects {
@@ -15,7 +15,12 @@ final class Rejects {
 
     /** Rejects the days that are set aside. A waiver holds for as long as a day differs in the same way. */
     static void stage(Rollup rollup, List<Day> days, Step step) {
-        stage(step, days.stream().filter(Day::isSetAside).map(day -> of(rollup, day)).toList());
+        stage(
+                step,
+                days.stream()
+                        .filter(Day::isSetAside)
+                        .map(day -> of(rollup, day))
+                        .toList());
     }
 
     private static void stage(Step step, List<Reject> rejects) {
@@ -31,7 +36,8 @@ final class Rejects {
                 ? "it is closed, and the source now gives other totals; to apply them: tidemark run %s --from %s --to %s"
                         .formatted(rollup.definition().name(), date, date)
                 : day.cause();
-        return new Reject(rollup.days().label(day.key()), String.join(", ", day.columns()), cause, String.valueOf(day.digest()));
+        return new Reject(
+                rollup.days().label(day.key()), String.join(", ", day.columns()), cause, String.valueOf(day.digest()));
     }
 
     static void checkDayless(Rollup rollup, Step step) {

@@ -1,12 +1,12 @@
 package io.tidemark.totals;
 
-import io.tidemark.run.Options;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.postgres.Horizon;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
 import io.tidemark.run.Definition;
+import io.tidemark.run.Options;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -68,7 +68,8 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
 
     Day readDay(ResultSet row) throws SQLException {
         if (!row.getBoolean("whole")) {
-            throw Fault.passing("rows of " + target.sql() + " changed, or a trigger skipped them, as they were written");
+            throw Fault.passing(
+                    "rows of " + target.sql() + " changed, or a trigger skipped them, as they were written");
         }
         Instant key = Instant.ofEpochSecond(row.getLong(1));
         Day.Fate fate = Day.Fate.valueOf(row.getString("fate"));
@@ -119,7 +120,8 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
 
     private Optional<Extent> extent(Session session, String ends) {
         return session.first(
-                "SELECT extract(epoch FROM min(low)), extract(epoch FROM max(high)) FROM (" + ends + ") ends(low, high)",
+                "SELECT extract(epoch FROM min(low)), extract(epoch FROM max(high)) FROM (" + ends
+                        + ") ends(low, high)",
                 row -> days().read(row, 1).isEmpty()
                         ? null
                         : new Extent(Instant.ofEpochSecond(row.getLong(1)), Instant.ofEpochSecond(row.getLong(2))));

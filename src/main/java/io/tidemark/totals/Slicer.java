@@ -24,7 +24,9 @@ final class Slicer {
     }
 
     static Slicer of(Rollup rollup) {
-        return new Slicer(rollup, rollup.database().transaction(session -> Counters.read(session, rollup.source(), rollup.spec())));
+        return new Slicer(
+                rollup,
+                rollup.database().transaction(session -> Counters.read(session, rollup.source(), rollup.spec())));
     }
 
     boolean mayBeLarge(List<Span> spans) {
@@ -63,7 +65,8 @@ final class Slicer {
         Source source = rollup.source();
         boolean indexed = !source.table().isView()
                 && rollup.database()
-                        .transaction(session -> Indexes.missing(session, source.table(), rollup.spec().day()))
+                        .transaction(session -> Indexes.missing(
+                                session, source.table(), rollup.spec().day()))
                         .isEmpty();
         return indexed ? SLICE_ROWS : Math.max(SLICE_ROWS, counters.largestTable() / 4);
     }

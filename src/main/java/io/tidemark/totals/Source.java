@@ -76,8 +76,8 @@ record Source(
                 PgSql.names(Stream.concat(Stream.of(spec.day()), spec.groupBy().stream())
                         .toList()),
                 totals.stream().map(total -> total + " IS NULL").collect(joining(" AND ")));
-        String[] types =
-                session.list(probe, row -> (String[]) row.getArray(1).getArray()).getFirst();
+        String[] types = session.list(probe, row -> (String[]) row.getArray(1).getArray())
+                .getFirst();
         List<Term> terms = IntStream.range(0, names.size())
                 .mapToObj(i -> new Term(names.get(i), expressions.get(i), types[i]))
                 .toList();

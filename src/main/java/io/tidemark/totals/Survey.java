@@ -29,8 +29,8 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
         // The horizon and the counters are read before any row, so that they never vouch for more than was seen.
         Optional<Instant> found = rollup.database().postgres().session(Horizon::find);
         String definition = fingerprint(rollup);
-        Optional<Watch> known = last.filter(
-                watch -> watch.definition().equals(definition) && watch.horizon().isPresent());
+        Optional<Watch> known = last.filter(watch ->
+                watch.definition().equals(definition) && watch.horizon().isPresent());
         Optional<Instant> horizon = found.or(() -> known.flatMap(Watch::horizon));
         Span all = rollup.days().all();
         return rollup.database().transaction(session -> {
@@ -44,12 +44,15 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
             List<Span> unstamped = new ArrayList<>(counters.suspects(earlier.counters(), all));
             Optional<Span> audit = rollup.spec()
                     .auditCycle()
-                    .map(cycle -> audit(session, rollup, kept, earlier.auditedTo(), share(earlier, now, cycle, counters, kept)));
+                    .map(cycle -> audit(
+                            session, rollup, kept, earlier.auditedTo(), share(earlier, now, cycle, counters, kept)));
             audit.ifPresent(unstamped::add);
 
             List<Span> due = new ArrayList<>(Span.subtract(unstamped, List.of(new Span(all.from(), kept.from()))));
             Instant since = earlier.horizon().orElseThrow().minus(rollup.spec().stampMargin());
-            rollup.source().changedDays(session, since).forEach(day -> due.add(rollup.days().spanOf(day)));
+            rollup.source()
+                    .changedDays(session, since)
+                    .forEach(day -> due.add(rollup.days().spanOf(day)));
             Instant auditedTo = audit.map(Span::to).orElse(all.from());
             return new Survey(new Watch(definition, horizon, counters, auditedTo, now), due, false);
         });
@@ -79,7 +82,8 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
                 .sourceKeeps()
                 .span()
                 .flatMap(keeps -> session.list(
-                                "SELECT extract(epoch FROM " + rollup.source().day().keyOfPast(keeps) + ")",
+                                "SELECT extract(epoch FROM "
+                                        + rollup.source().day().keyOfPast(keeps) + ")",
                                 row -> days.read(row, 1))
                         .getFirst())
                 .map(expired -> new Span(days.next(expired), days.all().to()))

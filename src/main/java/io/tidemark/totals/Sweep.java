@@ -1,9 +1,8 @@
 package io.tidemark.totals;
 
-import org.jspecify.annotations.Nullable;
-import io.tidemark.run.Step;
 import com.google.common.base.Throwables;
 import io.tidemark.base.Fault;
+import io.tidemark.run.Step;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -18,6 +17,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One pass over spans of days, a slice per statement, on a few connections at once. A slice that fails on its data or
@@ -116,7 +116,10 @@ final class Sweep {
                     .transaction(session -> rollup.extent(session, slice))
                     .orElseThrow(() -> fault);
             if (extent.first().isBefore(extent.last())) {
-                rollup.days().cut(slice, extent.first(), extent.last(), 2).reversed().forEach(left::push);
+                rollup.days()
+                        .cut(slice, extent.first(), extent.last(), 2)
+                        .reversed()
+                        .forEach(left::push);
             } else if (slow) {
                 take(slice, Database.PATIENT);
             } else {
@@ -140,7 +143,8 @@ final class Sweep {
 
     private boolean fails(Span slice, String value) {
         String keys = String.join(
-                ", ", rollup.target().keys().stream().map(key -> key.term().sql()).toList());
+                ", ",
+                rollup.target().keys().stream().map(key -> key.term().sql()).toList());
         String sql = "SELECT count(value) FROM (SELECT %s AS value %s GROUP BY %s) totals"
                 .formatted(value, rollup.source().rows(slice), keys);
         try {

@@ -111,9 +111,8 @@ record Target(
         }
         List<UniqueKey> uniqueKeys = session.list(
                 UNIQUE_KEYS,
-                row -> new UniqueKey(
-                        Optional.ofNullable(row.getString(1)),
-                        List.of((String[]) row.getArray(2).getArray())),
+                row -> new UniqueKey(Optional.ofNullable(row.getString(1)), List.of((String[])
+                        row.getArray(2).getArray())),
                 table.oid());
         if (facts.ours()) {
             keys.addAll(abandonedGroups(table, uniqueKeys, names(keys, source.values())));

@@ -1,20 +1,20 @@
 package io.tidemark.totals;
 
-import java.util.Optional;
-import io.tidemark.run.Probes;
-import io.tidemark.run.Throttle;
-import io.tidemark.redis.RedisStore;
 import io.tidemark.base.Json;
+import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Options;
 import io.tidemark.run.Plan;
+import io.tidemark.run.Probes;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Report;
 import io.tidemark.run.Step;
+import io.tidemark.run.Throttle;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Work;
 import java.util.List;
+import java.util.Optional;
 
 record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis) implements Job {
     @Override
@@ -43,8 +43,8 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStor
         Rollup rollup = bind();
         rollup.days().window(options);
         TotalsSpec spec = definition.spec();
-        List<Throttle.Probe> probes =
-                Probes.postgres(database.postgres(), rollup.source().table(), spec.maxReplicaLag(), spec.maxWalBacklog());
+        List<Throttle.Probe> probes = Probes.postgres(
+                database.postgres(), rollup.source().table(), spec.maxReplicaLag(), spec.maxWalBacklog());
         return new TotalsWork(rollup, new Throttle(redis, Optional.empty(), probes));
     }
 
@@ -77,8 +77,9 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStor
                 .map(Reject::key)
                 .filter(key -> !key.equals(Rejects.NO_DAY))
                 .toList();
-        List<Span> spans = Span.merge(
-                labels.stream().map(label -> rollup.days().spanOf(Days.parse(label))).toList());
+        List<Span> spans = Span.merge(labels.stream()
+                .map(label -> rollup.days().spanOf(Days.parse(label)))
+                .toList());
         List<Day> days = new Sweep(rollup, Slicer.of(rollup), writer.alone(step, Rules.STRICT)).complete(spans, step);
         List<String> open = days.stream()
                 .filter(day -> day.isSetAside() || day.fate() == Day.Fate.WITHHELD)

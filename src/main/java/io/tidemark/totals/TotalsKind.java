@@ -1,7 +1,7 @@
 package io.tidemark.totals;
 
-import io.tidemark.redis.RedisStore;
 import io.tidemark.postgres.Postgres;
+import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Kind;

@@ -22,10 +22,16 @@ record TotalsPlan(Rollup rollup, Session session) {
 
         SequencedMap<String, String> facts = new LinkedHashMap<>();
         facts.put("source", source.table().sql());
-        facts.put("rows", String.format(Locale.ROOT, "about %,d", counters.rowsAtMost(List.of(rollup.days().all()))));
+        facts.put(
+                "rows",
+                String.format(
+                        Locale.ROOT,
+                        "about %,d",
+                        counters.rowsAtMost(List.of(rollup.days().all()))));
         facts.put("target", target.sql() + (target.exists() ? "" : " (to be created)"));
         facts.put("bucket", spec.unit() + " in " + rollup.days().zone());
-        facts.put("source keeps", spec.sourceKeeps().span().map(Durations::format).orElse("forever"));
+        facts.put(
+                "source keeps", spec.sourceKeeps().span().map(Durations::format).orElse("forever"));
         facts.put("closed after", spec.closedAfter().map(Durations::format).orElse("never"));
         facts.put("audit every", spec.auditCycle().map(Durations::format).orElse("never"));
 
@@ -44,19 +50,24 @@ record TotalsPlan(Rollup rollup, Session session) {
         if (!spec.day().equals(spec.changedAt())) {
             addIndexRisk(risks, spec.day(), "recomputing one " + spec.unit() + " reads a whole table or partition");
         }
-        counters.blind().ifPresent(cause -> risks.add("Every run recomputes all days within source_keeps, because " + cause + "."));
+        counters.blind()
+                .ifPresent(cause ->
+                        risks.add("Every run recomputes all days within source_keeps, because " + cause + "."));
         if (source.roots().size() > 1) {
-            risks.add("The query reads views or other tables. A write to those that changed_at may not show makes the next"
-                    + " run recompute all days within source_keeps.");
+            risks.add(
+                    "The query reads views or other tables. A write to those that changed_at may not show makes the next"
+                            + " run recompute all days within source_keeps.");
         }
         if (counters.largestTable() > LARGE_TABLE && !spec.fixedDay().orElse(false)) {
-            risks.add("Any UPDATE may move a row out of its day, so the next run recomputes that whole table or partition."
-                    + " If " + spec.day() + " never changes, set fixed_day: true.");
+            risks.add(
+                    "Any UPDATE may move a row out of its day, so the next run recomputes that whole table or partition."
+                            + " If " + spec.day() + " never changes, set fixed_day: true.");
         }
         rollup.target().values().stream()
                 .filter(value -> value.tolerance().isPresent())
-                .forEach(value -> risks.add(value.name() + " is a floating-point total, so its last digits are not exact."
-                        + " Cast its input to numeric."));
+                .forEach(value ->
+                        risks.add(value.name() + " is a floating-point total, so its last digits are not exact."
+                                + " Cast its input to numeric."));
         return risks;
     }
 

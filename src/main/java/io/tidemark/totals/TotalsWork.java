@@ -1,10 +1,10 @@
 package io.tidemark.totals;
 
-import io.tidemark.run.Throttle;
 import com.google.common.collect.Sets;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
+import io.tidemark.run.Throttle;
 import io.tidemark.run.Unit;
 import io.tidemark.run.Work;
 import java.time.Duration;
@@ -125,7 +125,9 @@ final class TotalsWork implements Work {
         Sweep.Action write = owner.writer().together(step, new Rules(before.filling(), progress.reopened(), removing));
         long deadline = System.nanoTime() + STEP.toNanos();
         Sweep.Result result = new Sweep(rollup, owner.slicer(), write)
-                .over(removing ? before.withheld() : before.pending(), () -> step.stopping() || System.nanoTime() - deadline > 0);
+                .over(
+                        removing ? before.withheld() : before.pending(),
+                        () -> step.stopping() || System.nanoTime() - deadline > 0);
 
         Backlog after = before.after(result, rollup.days());
         Sets.difference(before.setAside(), after.setAside()).forEach(step::resolve);

@@ -33,7 +33,9 @@ record Verification(Rollup rollup, Step step) {
 
     /** As the next run would find. */
     static boolean isFilling(Rollup rollup, Backlog backlog) {
-        return backlog.filling() || !rollup.target().exists() || rollup.database().transaction(rollup.target()::isEmpty);
+        return backlog.filling()
+                || !rollup.target().exists()
+                || rollup.database().transaction(rollup.target()::isEmpty);
     }
 
     /**
@@ -45,7 +47,8 @@ record Verification(Rollup rollup, Step step) {
         Optional<Instant> overdue = Watch.of(step.notes(), rollup.definition().name())
                 .map(watch -> rollup.definition()
                         .schedule()
-                        .map(schedule -> schedule.after(watch.at(), rollup.definition().zone()))
+                        .map(schedule ->
+                                schedule.after(watch.at(), rollup.definition().zone()))
                         .orElse(watch.at().plus(UNSCHEDULED))
                         .plus(Duration.ofHours(1)));
         return backlog.settled()
@@ -72,8 +75,8 @@ record Verification(Rollup rollup, Step step) {
         }
         rollup.checkRemoval(open.stream().mapToLong(Day::removals).sum(), step.options());
         Writer writer = Writer.open(rollup, step);
-        List<Span> spans =
-                Span.merge(open.stream().map(day -> rollup.days().spanOf(day.key())).toList());
+        List<Span> spans = Span.merge(
+                open.stream().map(day -> rollup.days().spanOf(day.key())).toList());
         Set<Instant> unmended = new Sweep(writer.rollup(), slicer, writer.alone(step, rules))
                 .complete(spans, step).stream()
                         .filter(Day::isSetAside)

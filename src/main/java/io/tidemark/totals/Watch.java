@@ -13,12 +13,7 @@ import java.util.Optional;
  * @param auditedTo where the rolling audit goes on
  * @param at the server's time
  */
-record Watch(
-        String definition,
-        Optional<Instant> horizon,
-        Counters counters,
-        Instant auditedTo,
-        Instant at) {
+record Watch(String definition, Optional<Instant> horizon, Counters counters, Instant auditedTo, Instant at) {
 
     private static final String NOTE = "totals_watch";
 

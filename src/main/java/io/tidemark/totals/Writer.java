@@ -78,7 +78,8 @@ record Writer(Rollup rollup) {
                 spec.to(),
                 rollup.target().sql(),
                 spec.unit() + (zoned ? " in " + rollup.days().zone().normalized() : ""));
-        for (Map.Entry<String, Claim> entry : step.notes().all(CLAIM, Claim.class).entrySet()) {
+        for (Map.Entry<String, Claim> entry :
+                step.notes().all(CLAIM, Claim.class).entrySet()) {
             Claim earlier = entry.getValue();
             if (!earlier.table().equals(claim.table())) {
                 continue;
@@ -88,8 +89,9 @@ record Writer(Rollup rollup) {
             } else if (earlier.equals(claim)) {
                 return;
             } else if (!earlier.calendar().equals(claim.calendar()) && holdsHistory()) {
-                throw new Refusal("%s holds totals by %s, and those that are closed or older than source_keeps cannot be recomputed by %s; name a new table in to"
-                        .formatted(claim.table(), earlier.calendar(), claim.calendar()));
+                throw new Refusal(
+                        "%s holds totals by %s, and those that are closed or older than source_keeps cannot be recomputed by %s; name a new table in to"
+                                .formatted(claim.table(), earlier.calendar(), claim.calendar()));
             }
         }
         step.remember(CLAIM, claim);
@@ -109,9 +111,12 @@ record Writer(Rollup rollup) {
         } catch (Refusal gone) {
             return;
         }
-        if (other.enabled() && other.spec() instanceof TotalsSpec spec && spec.to().equals(claim.to())) {
-            throw new Refusal("the job %s keeps %s, and two jobs would remove each other's totals; name another table in to"
-                    .formatted(job, claim.table()));
+        if (other.enabled()
+                && other.spec() instanceof TotalsSpec spec
+                && spec.to().equals(claim.to())) {
+            throw new Refusal(
+                    "the job %s keeps %s, and two jobs would remove each other's totals; name another table in to"
+                            .formatted(job, claim.table()));
         }
     }
 }

@@ -1,6 +1,5 @@
 package io.tidemark.transfer;
 
-import java.util.stream.Collectors;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Activity;
@@ -18,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -165,7 +165,9 @@ public final class Verification {
 
     /** A row that does not fit is missing from the target, unless its loss was accepted. */
     private synchronized void reportMisfits() {
-        Set<String> waived = step.waived(misfits.stream().map(Reject::key).toList()).stream().map(Reject::key).collect(Collectors.toSet());
+        Set<String> waived = step.waived(misfits.stream().map(Reject::key).toList()).stream()
+                .map(Reject::key)
+                .collect(Collectors.toSet());
         for (Reject misfit : misfits) {
             if (!waived.contains(misfit.key())) {
                 List<String> columns = misfit.column().isEmpty() ? List.of() : List.of(misfit.column());

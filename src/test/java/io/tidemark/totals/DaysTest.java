@@ -30,8 +30,9 @@ class DaysTest {
         assertThat(Span.merge(pieces)).containsExactly(days.all());
         assertThat(pieces.getFirst().contains(first)).isTrue();
         assertThat(pieces.getLast().contains(last)).isTrue();
-        assertThat(pieces).hasSizeBetween(2, count).allMatch(piece -> days.floor(piece.to())
-                .equals(piece.to()));
+        assertThat(pieces)
+                .hasSizeBetween(2, count)
+                .allMatch(piece -> days.floor(piece.to()).equals(piece.to()));
         assertThat(Days.parse(days.label(first))).isEqualTo(first);
     }
 
@@ -49,7 +50,8 @@ class DaysTest {
         Days days = new Days(Bucket.DAY, BERLIN);
         assertThatThrownBy(() -> days.window(Options.NONE.with("to", "2026-02-30")))
                 .hasMessageContaining("--to '2026-02-30' is not a day");
-        assertThatThrownBy(() -> days.window(Options.NONE.with("from", "2026-02-02").with("to", "2026-02-01")))
+        assertThatThrownBy(() ->
+                        days.window(Options.NONE.with("from", "2026-02-02").with("to", "2026-02-01")))
                 .hasMessageContaining("is after --to");
     }
 }

@@ -100,7 +100,10 @@ final class Fixture {
     }
 
     static List<JsonNode> lines(Program program) {
-        return program.out().lines().map(line -> Json.read(line, JsonNode.class)).toList();
+        return program.out()
+                .lines()
+                .map(line -> Json.read(line, JsonNode.class))
+                .toList();
     }
 
     String expected(String rows) {

@@ -102,7 +102,8 @@ class TotalsBadInputIT {
     @Test
     void planPrintsTheStatementsThatBuildMissingIndexes() {
         jobs.partitioned("bare", 3).partitioned("indexed", 3);
-        box.pg("CREATE INDEX ON indexed (day, kind); CREATE INDEX ON indexed (updated_at); CREATE INDEX ON bare_may (day)");
+        box.pg(
+                "CREATE INDEX ON indexed (day, kind); CREATE INDEX ON indexed (updated_at); CREATE INDEX ON bare_may (day)");
 
         JsonNode plans = box.succeed("plan", "--json").json();
 

@@ -40,13 +40,17 @@ class TotalsCrashIT {
         Program stale = box.start("run", "big");
         eventually("the last slice is held", () -> box.pg(WAITING).equals("1"));
         stale.signal("STOP");
-        assertThat(box.rows("big")).as("the first slice outlasted a step, and is saved").isPositive();
+        assertThat(box.rows("big"))
+                .as("the first slice outlasted a step, and is saved")
+                .isPositive();
         long saved = Long.parseLong(box.pg("SELECT count(DISTINCT day) FROM big_totals"));
         assertThat(saved).isBetween(1L, 60L);
 
         box.pg("INSERT INTO big (day, kind, amount) VALUES ('2020-05-31', 'a', 1000000)");
         Program successor = box.start("run", "big", "--json");
-        eventually("the successor waits for the stale statement", () -> box.pg(WAITING).equals("2"));
+        eventually(
+                "the successor waits for the stale statement",
+                () -> box.pg(WAITING).equals("2"));
         Sandbox.query(gate, "SELECT pg_advisory_unlock(1)");
         stale.signal("CONT").await();
 
@@ -96,8 +100,9 @@ class TotalsCrashIT {
     private void write(Random random, Deque<Connection> open) throws Exception {
         String day = "date '2020-06-01' - " + random.nextInt(90);
         String kind = List.of("'a'", "'b'", "NULL").get(random.nextInt(3));
-        String insert = "INSERT INTO churned (day, kind, amount) VALUES (%1$s, %2$s, %3$d); INSERT INTO appended (day, kind, amount) VALUES (%1$s, %2$s, %3$d)"
-                .formatted(day, kind, random.nextInt(-50, 100));
+        String insert =
+                "INSERT INTO churned (day, kind, amount) VALUES (%1$s, %2$s, %3$d); INSERT INTO appended (day, kind, amount) VALUES (%1$s, %2$s, %3$d)"
+                        .formatted(day, kind, random.nextInt(-50, 100));
         String some = " WHERE id % 50 = " + random.nextInt(50);
         switch (random.nextInt(7)) {
             case 0 -> box.pg("UPDATE churned SET amount = amount + 1, updated_at = now()" + some);

@@ -28,7 +28,8 @@ class TotalsHistoryIT {
         box.pg("CREATE TABLE unpurged AS TABLE purged");
 
         jobs.write("""
-                DELETE FROM purged WHERE day < '2020-05-25' OR amount < 0 OR id IN (1, 6);
+                DELETE FROM purged WHERE day < '2020-05-25' OR amount < 0 OR day = '2020-05-30' AND kind IS NULL;
+                DELETE FROM purged WHERE id = (SELECT min(id) FROM purged WHERE day = '2020-05-31' AND kind = 'a');
                 UPDATE purged SET updated_at = now() WHERE day IN ('2020-05-31', '2020-05-30');
                 DELETE FROM purged WHERE day > '2021-01-01' AND amount = 1;
                 DELETE FROM unpurged WHERE day > '2021-01-01' AND amount = 1;
@@ -49,8 +50,9 @@ class TotalsHistoryIT {
         String frozen = jobs.totals("invoiced");
         LocalDate today = LocalDate.parse(box.pg("SELECT current_date"));
 
-        box.pg("INSERT INTO invoiced (day, kind, amount) VALUES ('2020-05-30', 'a', 7), ('2020-01-01', 'a', 7), ('%s', 'a', 7)"
-                .formatted(today));
+        box.pg(
+                "INSERT INTO invoiced (day, kind, amount) VALUES ('2020-05-30', 'a', 7), ('2020-01-01', 'a', 7), ('%s', 'a', 7)"
+                        .formatted(today));
         jobs.all("run").exited(1);
         assertThat(box.state("invoiced")).isEqualTo("incomplete");
         assertThat(jobs.rejects("invoiced")).isEqualTo("2020-01-01|\n2020-05-30|amount");
@@ -68,7 +70,9 @@ class TotalsHistoryIT {
         jobs.all("run").exited(0);
         box.pg("INSERT INTO invoiced (day, kind, amount) VALUES ('2020-01-01', 'a', 1)");
         jobs.all("run").exited(1);
-        assertThat(jobs.rejects("invoiced")).as("a waiver covers one difference").isEqualTo("2020-01-01|");
+        assertThat(jobs.rejects("invoiced"))
+                .as("a waiver covers one difference")
+                .isEqualTo("2020-01-01|");
     }
 
     @Test
