@@ -14,11 +14,11 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** A tool or a server that a test runs, with both its outputs in one file. */
-final class Command implements AutoCloseable {
+public final class Command implements AutoCloseable {
     private final Process process;
     private final Path output;
 
-    Command(Path folder, Object... words) throws IOException {
+    public Command(Path folder, Object... words) throws IOException {
         List<String> command = Stream.of(words).map(String::valueOf).toList();
         output = Files.createTempFile(folder, "command", ".txt");
         process = new ProcessBuilder(command)
@@ -29,18 +29,18 @@ final class Command implements AutoCloseable {
     }
 
     /** Runs a script to its end, and returns its output. The arguments are {@code $1} and on. */
-    static String bash(Path folder, String script, Object... arguments) throws IOException, InterruptedException {
+    public static String bash(Path folder, String script, Object... arguments) throws IOException, InterruptedException {
         Object[] words = Stream.concat(Stream.of("bash", "-euc", script, "bash"), Stream.of(arguments))
                 .toArray();
         return new Command(folder, words).succeeded();
     }
 
     /** A program that {@code ./dev} installed into this folder. */
-    static Path tool(String folder, String name) {
+    public static Path tool(String folder, String name) {
         return Servers.home().resolve(folder).resolve("bin").resolve(name);
     }
 
-    static Path inCheckout(String file) {
+    public static Path inCheckout(String file) {
         return Path.of(file).toAbsolutePath();
     }
 
@@ -54,7 +54,7 @@ final class Command implements AutoCloseable {
         return output();
     }
 
-    Command listening(int port) {
+    public Command listening(int port) {
         Program.eventually("a server listens on " + port, () -> {
             assertThat(process.isAlive()).as(this::output).isTrue();
             try (var _ = new Socket(InetAddress.getLoopbackAddress(), port)) {
