@@ -46,7 +46,7 @@ public final class NewTable {
         boolean nullableKey = columns.stream()
                 .anyMatch(column -> column.inSortingKey() && column.type().startsWith("Nullable"));
         String order = ChSql.names(sortingKey);
-        String engineFull = engine + arguments + " ORDER BY (" + order + ")"
+        String engineFull = engine + arguments + " ORDER BY " + (sortingKey.size() == 1 ? order : "(" + order + ")")
                 + (nullableKey ? " SETTINGS allow_nullable_key = 1" : "");
         String sql = columns.stream()
                 .map(column -> "    %s %s %s %s"

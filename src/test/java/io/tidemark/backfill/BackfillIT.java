@@ -21,7 +21,9 @@ class BackfillIT {
 
     @Test
     void threeOfSixBuildsArrive() throws IOException {
-        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql")).replace(":rows", "0").replace("VACUUM", ""));
+        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql"))
+                .replace(":rows", "0")
+                .replace("VACUUM", ""));
         box.ch(Files.readString(Path.of("workloads/builds.clickhouse.sql")));
         // The old build has an id among the recent ones.
         box.pg("""
@@ -104,14 +106,27 @@ class BackfillIT {
         assertThat(box.ch("SELECT name, engine, sorting_key FROM system.tables WHERE database = currentDatabase()"
                         + " AND name IN ('parted', 'seen', 'shared') ORDER BY name"))
                 .isEqualTo("parted|ReplacingMergeTree|region, id\nseen|ReplacingMergeTree|id\nshared|MergeTree|id");
-        assertThat(box.ch("SELECT type FROM system.columns WHERE database = currentDatabase() AND table = 'nothing' LIMIT 3"))
+        assertThat(
+                        box.ch(
+                                "SELECT type FROM system.columns WHERE database = currentDatabase() AND table = 'nothing' LIMIT 3"))
                 .isEqualTo("Int32\nNullable(String)\nArray(Nullable(String))");
 
         // Verification looks keys of each type up in both stores.
         for (String table : new String[] {"uuids", "\"Odd 'Table'\"", "parted", "stamped"}) {
             box.ch("ALTER TABLE %s UPDATE v = 'x' WHERE v LIKE '00%%' SETTINGS mutations_sync = 1".formatted(table));
         }
-        box.succeed("verify", "--repair", "sparse", "uuids", "odd", "parted", "seen", "shared", "stamped", "nothing", "half");
+        box.succeed(
+                "verify",
+                "--repair",
+                "sparse",
+                "uuids",
+                "odd",
+                "parted",
+                "seen",
+                "shared",
+                "stamped",
+                "nothing",
+                "half");
         assertSameRows("id, v", "uuids", "id, v", "uuids FINAL");
         assertSameRows("region, v", "parted", "region, v", "parted FINAL");
         assertSameRows("v", "stamped", "v", "stamped FINAL");
@@ -119,12 +134,14 @@ class BackfillIT {
     }
 
     private void assertSameRows(String sourceColumns, String source, String targetColumns, String target) {
-        assertThat(box.ch("SELECT count(), sum(reinterpretAsInt32(reverse(substring(MD5(concatWithSeparator('|', %s)), 1, 4)))) FROM %s"
-                                .formatted(targetColumns, target))
+        assertThat(box.ch(
+                                "SELECT count(), sum(reinterpretAsInt32(reverse(substring(MD5(concatWithSeparator('|', %s)), 1, 4)))) FROM %s"
+                                        .formatted(targetColumns, target))
                         .replace("\\N", "0"))
                 .as(target)
-                .isEqualTo(box.pg("SELECT count(*), coalesce(sum(('x' || left(md5(concat_ws('|', %s)), 8))::bit(32)::int), 0) FROM %s"
-                        .formatted(sourceColumns, source)));
+                .isEqualTo(box.pg(
+                        "SELECT count(*), coalesce(sum(('x' || left(md5(concat_ws('|', %s)), 8))::bit(32)::int), 0) FROM %s"
+                                .formatted(sourceColumns, source)));
     }
 
     @Test
@@ -162,7 +179,8 @@ class BackfillIT {
                 """);
         String tables = box.ch("SELECT name, total_rows FROM system.tables WHERE database = currentDatabase()");
 
-        Program run = box.run("run", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l").exited(2);
+        Program run = box.run("run", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l")
+                .exited(2);
 
         assertThat(run.err())
                 .contains(
@@ -198,9 +216,11 @@ class BackfillIT {
         Sandbox.query(gate, "SELECT pg_advisory_lock(1)");
 
         Program run = box.start("backfill", "t", "--columns", "v=gate(v)");
-        eventually("the read has begun", () -> !box.pg(
-                        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory' AND query LIKE 'COPY%'")
-                .isEmpty());
+        eventually(
+                "the read has begun",
+                () -> !box.pg(
+                                "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory' AND query LIKE 'COPY%'")
+                        .isEmpty());
         assertThat(box.pg(FLAGS)).isEqualTo("backfill:t|t");
         box.ch("INSERT INTO t (id, v) VALUES (1, 'live')");
         gate.close();
@@ -211,7 +231,8 @@ class BackfillIT {
 
     @Test
     void rebuildsSummingViewsBeforeTheFlagClearsAndAfterARepair() {
-        box.pg("CREATE TABLE t AS SELECT id, 2 AS n FROM generate_series(1, 100) id; ALTER TABLE t ADD PRIMARY KEY (id)");
+        box.pg(
+                "CREATE TABLE t AS SELECT id, 2 AS n FROM generate_series(1, 100) id; ALTER TABLE t ADD PRIMARY KEY (id)");
         box.ch("""
                 CREATE TABLE t (id Int32, n Int32, version DateTime64(6) DEFAULT now64(6)) ENGINE = ReplacingMergeTree(version) ORDER BY id;
                 CREATE TABLE sums (odd UInt8, n Int64) ENGINE = SummingMergeTree ORDER BY odd;

@@ -32,8 +32,9 @@ class ExactlyOnceIT {
     }
 
     private void assertEachRowOnce() {
-        String content = "SELECT v, copies, count(*), sum(id) FROM (SELECT id, v, count(*) AS copies FROM t GROUP BY id, v) c"
-                + " GROUP BY v, copies ORDER BY v, copies";
+        String content =
+                "SELECT v, copies, count(*), sum(id) FROM (SELECT id, v, count(*) AS copies FROM t GROUP BY id, v) c"
+                        + " GROUP BY v, copies ORDER BY v, copies";
         assertThat(box.ch(content)).isEqualTo(box.pg(content));
         assertThat(String.valueOf(box.rows("t"))).isEqualTo(box.pg("SELECT count(*) FROM t"));
         assertThat(box.pg("SELECT name FROM tidemark.note")).isEmpty();
@@ -78,7 +79,8 @@ class ExactlyOnceIT {
     @Test
     void aFailedRunKeepsItsCursorAndCancelClearsTheFlag() {
         tables(30_000, "parallelism: 1, columns: {v: 'checked(id, v)'}");
-        String failAbove = "CREATE OR REPLACE FUNCTION checked(id int, v int) RETURNS int LANGUAGE sql AS 'SELECT v / (id < %d)::int'";
+        String failAbove =
+                "CREATE OR REPLACE FUNCTION checked(id int, v int) RETURNS int LANGUAGE sql AS 'SELECT v / (id < %d)::int'";
         box.pg(failAbove.formatted(5_000));
         assertThat(box.run("run", "t").exited(1).err()).contains("division by zero");
         long copied = box.rows("t");

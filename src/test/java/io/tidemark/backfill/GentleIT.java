@@ -13,7 +13,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
-import java.sql.SQLException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -34,7 +33,8 @@ class GentleIT {
         eventually(
                 "it holds: " + reason,
                 () -> box.state("t").equals("running")
-                        && !box.pg("SELECT 1 FROM tidemark.unit WHERE hold ~ '" + reason + "'").isEmpty());
+                        && !box.pg("SELECT 1 FROM tidemark.unit WHERE hold ~ '" + reason + "'")
+                                .isEmpty());
     }
 
     @Test
@@ -84,7 +84,10 @@ class GentleIT {
         int standbyPort = Servers.freePort();
         box.write("password", "test");
         tool("initdb -D primary -U test --pwfile password -A scram-sha-256 -E UTF8 --no-sync --wal-segsize 1");
-        Connection primary = start("primary", primaryPort, "-c archive_mode=on -c archive_command='test ! -e ../stall' -c wal_sender_timeout=0");
+        Connection primary = start(
+                "primary",
+                primaryPort,
+                "-c archive_mode=on -c archive_command='test ! -e ../stall' -c wal_sender_timeout=0");
         Sandbox.query(primary, TABLE + "; CREATE ROLE reader LOGIN PASSWORD 'reader'; GRANT SELECT ON t TO reader");
         tool("pg_basebackup -D standby -R -c fast --no-sync -d postgres://test:test@127.0.0.1:" + primaryPort);
         Connection standby = start("standby", standbyPort, "-c wal_receiver_status_interval=1");
@@ -97,7 +100,10 @@ class GentleIT {
                 """);
 
         Sandbox.query(standby, "SELECT pg_wal_replay_pause()");
-        eventually("replay has paused", () -> Sandbox.query(standby, "SELECT pg_get_wal_replay_pause_state()").equals("paused"));
+        eventually(
+                "replay has paused",
+                () -> Sandbox.query(standby, "SELECT pg_get_wal_replay_pause_state()")
+                        .equals("paused"));
         box.write("stall", "");
         for (int id = -1; id >= -3; id--) {
             Sandbox.query(primary, "INSERT INTO t VALUES (" + id + "); SELECT pg_switch_wal()");
@@ -114,14 +120,16 @@ class GentleIT {
         assertThat(box.ch(EACH_ONCE + "replica")).isEqualTo("12000|12000");
         assertThat(Long.parseLong(box.ch("SELECT toUnixTimestamp64Micro(max(_version)) FROM replica")))
                 .as("a version is older than the writes that the standby had not replayed")
-                .isLessThan(Long.parseLong(Sandbox.query(primary, "SELECT (extract(epoch FROM at) * 1e6)::bigint FROM t WHERE id = -1")));
+                .isLessThan(Long.parseLong(
+                        Sandbox.query(primary, "SELECT (extract(epoch FROM at) * 1e6)::bigint FROM t WHERE id = -1")));
 
         assertThat(box.rows("t")).isZero();
         Files.delete(box.folder.resolve("stall"));
         Sandbox.query(standby, "SELECT pg_wal_replay_resume()");
         eventually("it goes on", () -> {
             // A write wakes the archiver, and makes the standby report.
-            Sandbox.query(primary, "SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal() WHERE random() < 0.1");
+            Sandbox.query(
+                    primary, "SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal() WHERE random() < 0.1");
             return !held.isAlive();
         });
         held.exited(0);
@@ -141,7 +149,9 @@ class GentleIT {
                 """);
         Sandbox.query(primary, "DO $$ BEGIN FOR i IN 1..100100 LOOP PERFORM txid_current(); COMMIT; END LOOP; END $$");
         String vacuums = "FROM pg_stat_progress_vacuum WHERE relid = 't'::regclass";
-        eventually("the vacuum has begun", () -> !Sandbox.query(primary, "SELECT 1 " + vacuums).isEmpty());
+        eventually(
+                "the vacuum has begun",
+                () -> !Sandbox.query(primary, "SELECT 1 " + vacuums).isEmpty());
         box.set("TIDEMARK_LEDGER_URL", box.postgresUrl(Servers.POSTGRES_PORT));
         box.set("TIDEMARK_POSTGRES_URL", "postgres://test:test@127.0.0.1:" + port + "/postgres");
         box.jobs("jobs: {t: {kind: backfill, from: t}}");
@@ -158,15 +168,18 @@ class GentleIT {
 
     private Connection start(String data, int port, String options) throws Exception {
         box.closing(() -> tool("pg_ctl stop -m immediate -D " + data));
-        tool("pg_ctl start -D %s -l %s.log -o \"-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off %s\""
-                .formatted(data, data, port, options));
-        return box.closing(DriverManager.getConnection("jdbc:postgresql://127.0.0.1:" + port + "/postgres", "test", "test"));
+        tool(
+                "pg_ctl start -D %s -l %s.log -o \"-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off %s\""
+                        .formatted(data, data, port, options));
+        return box.closing(
+                DriverManager.getConnection("jdbc:postgresql://127.0.0.1:" + port + "/postgres", "test", "test"));
     }
 
     @Test
     void worksThroughPgBouncerInTransactionMode() throws IOException {
         Path unpacked = Servers.home().resolve("pgbouncer/usr");
-        assumeTrue(Files.isExecutable(unpacked.resolve("sbin/pgbouncer")), "./dev test gets PgBouncer only where apt is");
+        assumeTrue(
+                Files.isExecutable(unpacked.resolve("sbin/pgbouncer")), "./dev test gets PgBouncer only where apt is");
         int port = Servers.freePort();
         box.write("users.txt", "\"test\" \"test\"");
         // Round robin gives a client's next transaction another server connection.

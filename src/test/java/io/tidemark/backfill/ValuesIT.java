@@ -27,8 +27,10 @@ class ValuesIT {
         }
     }
 
-    private static final String WORD = "(SELECT coalesce(string_agg(chr(random(1, 2000)), ''), '') FROM generate_series(1, n % 200))";
-    private static final String TIME = "timestamp '1900-01-01' + random(0, 12600000000000) * interval '1 ms' + random(0, 999) * interval '1 us'";
+    private static final String WORD =
+            "(SELECT coalesce(string_agg(chr(random(1, 2000)), ''), '') FROM generate_series(1, n % 200))";
+    private static final String TIME =
+            "timestamp '1900-01-01' + random(0, 12600000000000) * interval '1 ms' + random(0, 999) * interval '1 us'";
     private static final String MICROS = "(extract(epoch FROM $) * 1000000)::bigint";
     private static final String NUMBER = "trim_scale($::numeric)";
 
@@ -41,8 +43,16 @@ class ValuesIT {
             Sample.plain("uuid", "md5(random()::text)"),
             Sample.plain("date", "date '1900-01-01' + random(0, 146096)"),
             Sample.plain("positive", "random(1, 99)"),
-            new Sample("real", "(ARRAY['NaN', '-Infinity', '-0', random() * 1e30]::real[])[1 + n % 4]", "upper(encode(float4send($), 'hex'))", "hex(reverse(reinterpretAsFixedString($)))"),
-            new Sample("float8", "(ARRAY['NaN', 'Infinity', random(), random() * -1e300]::float8[])[1 + n % 4]", "upper(encode(float8send($), 'hex'))", "hex(reverse(reinterpretAsFixedString($)))"),
+            new Sample(
+                    "real",
+                    "(ARRAY['NaN', '-Infinity', '-0', random() * 1e30]::real[])[1 + n % 4]",
+                    "upper(encode(float4send($), 'hex'))",
+                    "hex(reverse(reinterpretAsFixedString($)))"),
+            new Sample(
+                    "float8",
+                    "(ARRAY['NaN', 'Infinity', random(), random() * -1e300]::float8[])[1 + n % 4]",
+                    "upper(encode(float8send($), 'hex'))",
+                    "hex(reverse(reinterpretAsFixedString($)))"),
             new Sample("numeric(9, 2)", "random(-9999999.99, 9999999.99)", NUMBER, "toString($)"),
             new Sample("numeric(18, 0)", "random(-1e9, 1e9) * 10000", NUMBER, "toString($)"),
             new Sample("numeric(38, 19)", "random(-1e18, 1.0000000000000000000)", NUMBER, "toString($)"),
@@ -50,7 +60,8 @@ class ValuesIT {
             new Sample("money", "random(-1e15, 999999999.99)", NUMBER, "toString($)"),
             new Sample("timestamp", TIME, MICROS, "toUnixTimestamp64Micro($)"),
             new Sample("timestamptz", TIME, MICROS, "toUnixTimestamp64Micro($)"),
-            new Sample("bytea", "substr(sha256(random()::text::bytea), 1, n % 33)", "encode($, 'hex')", "lower(hex($))"),
+            new Sample(
+                    "bytea", "substr(sha256(random()::text::bytea), 1, n % 33)", "encode($, 'hex')", "lower(hex($))"),
             new Sample("char(5)", "left(md5(random()::text), n % 6)", "rpad($, 5)", "$"),
             Sample.text("numeric", "CASE n % 9 WHEN 0 THEN 'NaN' ELSE random(-1e100, 1e100) / 7 END"),
             Sample.text("numeric(5, -2)", "random(0, 99999) * 100"),
@@ -124,7 +135,7 @@ class ValuesIT {
             new Edge("ARRAY[[1], [2]]", "Array(Int32)", "!2 dimensions"),
             new Edge("'[0:1]={1,2}'::int[]", "Array(Int32)", "!begins at index 0"),
             new Edge("ARRAY[1, 2]", "String", "{1,2}"),
-            new Edge("ARRAY['b']", "Array(LowCardinality(String))", "[\\'b\\']"),
+            new Edge("ARRAY['b']", "Array(LowCardinality(String))", "['b']"),
             new Edge("'a, (b'::text", "Enum8('a, (b' = -1, 'c' = 2)", "a, (b"),
             new Edge("'d'::text", "Enum8('c' = 2)", "!'d' does not fit"),
             new Edge("'ab'::text", "FixedString(3)", "!'ab' does not fit"),
@@ -148,9 +159,9 @@ class ValuesIT {
                 SELECT setseed(0.42);
                 INSERT INTO t SELECT n, %s FROM generate_series(1, 500) n
                 """.formatted(
-                        each(i -> "c" + i + " " + SAMPLES.get(i).type()),
-                        each(i -> "CASE WHEN n > 1 AND random() > 0.1 THEN (%s)::%s END"
-                                .formatted(SAMPLES.get(i).random(), SAMPLES.get(i).type()))));
+                each(i -> "c" + i + " " + SAMPLES.get(i).type()),
+                each(i -> "CASE WHEN n > 1 AND random() > 0.1 THEN (%s)::%s END"
+                        .formatted(SAMPLES.get(i).random(), SAMPLES.get(i).type()))));
 
         box.succeed("backfill", "t");
 
@@ -216,7 +227,8 @@ class ValuesIT {
         assertThat(box.state("strict")).isEqualTo("failed");
         assertThat(box.pg("SELECT key, column_name FROM tidemark.reject WHERE job = 't' ORDER BY key"))
                 .isEqualTo("(\"a, b\", -1)|id\n(\"a, b\", 7)|n\n(\"a, b\", 8)|n\n(\"a, b\", 9)|n");
-        assertThat(box.ch("SELECT count() FROM t WHERE n = id AND tags = ['x', 'y']")).isEqualTo("1998");
+        assertThat(box.ch("SELECT count() FROM t WHERE n = id AND tags = ['x', 'y']"))
+                .isEqualTo("1998");
 
         box.pg("UPDATE t SET n = 7 WHERE id = 7; DELETE FROM t WHERE id = 8");
         assertThat(box.succeed("rejects", "t", "--retry").out()).contains("4 retried, 2 still open");
@@ -238,7 +250,9 @@ class ValuesIT {
 
         box.succeed("backfill", "large", "--key", "id");
 
-        assertThat(box.ch("SELECT count(), uniqExact(id) FROM large WHERE v = repeat(lower(hex(MD5(toString(id)))), 1024 * 32) SETTINGS max_block_size = 16"))
+        assertThat(
+                        box.ch(
+                                "SELECT count(), uniqExact(id) FROM large WHERE v = repeat(lower(hex(MD5(toString(id)))), 1024 * 32) SETTINGS max_block_size = 16"))
                 .isEqualTo("400|400");
         box.succeed("verify", "backfill:large");
     }

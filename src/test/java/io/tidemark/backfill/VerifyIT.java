@@ -54,7 +54,11 @@ class VerifyIT {
 
         assertThat(differences(box.run("verify", "plain", "--json").exited(3)))
                 .containsExactlyInAnyOrder(
-                        "changed 1 [\"note\"]", "changed 2 [\"status\"]", "stray 3 []", "changed 4 []", "missing 3001 []");
+                        "changed 1 [\"note\"]",
+                        "changed 2 [\"status\"]",
+                        "stray 3 []",
+                        "changed 4 []",
+                        "missing 3001 []");
 
         box.succeed("verify", "plain", "replacing", "--repair");
         String content = "SELECT id, status, note FROM %s ORDER BY id";
@@ -87,9 +91,12 @@ class VerifyIT {
 
         box.run("verify", "silent", "bounded", "recent", "--repair").exited(3);
 
-        assertThat(tables.stream().map(table -> box.ch("SELECT arraySort(groupArray(id)) FROM " + table + " WHERE id < 0")))
+        assertThat(tables.stream()
+                        .map(table -> box.ch("SELECT arraySort(groupArray(id)) FROM " + table + " WHERE id < 0")))
                 .containsExactly("[-3,-2,-1]", "[-2,-1]", "[-1]");
-        assertThat(box.pg("SELECT name, verdict::json ->> 'differing', verdict::json ->> 'repaired' FROM tidemark.job ORDER BY name"))
+        assertThat(
+                        box.pg(
+                                "SELECT name, verdict::json ->> 'differing', verdict::json ->> 'repaired' FROM tidemark.job ORDER BY name"))
                 .isEqualTo("bounded|1|1\nrecent|2|2\nsilent|3|0");
     }
 
@@ -109,7 +116,9 @@ class VerifyIT {
         Sandbox.query(gate, "SELECT pg_advisory_lock(1)");
 
         Program verify = box.start("verify", "backfill:t");
-        eventually("it has seen the difference, and looks again", () -> box.pg("SELECT last_value FROM reads").equals("4"));
+        eventually(
+                "it has seen the difference, and looks again",
+                () -> box.pg("SELECT last_value FROM reads").equals("4"));
         box.ch("INSERT INTO t (id, tenant, status, note, at) SELECT id, tenant, status, 'new', at FROM t WHERE id = 1");
         gate.close();
 

@@ -15,7 +15,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class BackfillBench {
     private static final String FINISHED =
             "type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL";
-    private static final String COPIED = "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
+    private static final String COPIED =
+            "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
 
     @RegisterExtension
     final Sandbox box = new Sandbox();
@@ -23,12 +24,14 @@ class BackfillBench {
     @Test
     void backfill() throws Exception {
         long rows = Race.size("rows", 5_000_000);
-        for (String statement : Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
+        for (String statement :
+                Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
             box.pg(statement.replace(":rows", String.valueOf(rows)));
         }
         String target = Files.readString(Path.of("workloads/builds.clickhouse.sql"));
         // One fixed time rather than since, so that every lap copies the same rows.
-        String wanted = FINISHED + " AND created_at >= '" + box.pg("SELECT (now() - interval '180 days')::timestamp(0)") + "'";
+        String wanted =
+                FINISHED + " AND created_at >= '" + box.pg("SELECT (now() - interval '180 days')::timestamp(0)") + "'";
         String middle = box.pg("SELECT (min(id) + max(id)) / 2 FROM p_ci_builds WHERE " + wanted);
         String content = "SELECT count(*), sum(id), sum(%s), sum(runner_id), sum(length(name || ref || stage)) FROM %s";
         String expected = box.pg(content.formatted("commit_id", "p_ci_builds WHERE " + wanted));
@@ -50,10 +53,13 @@ class BackfillBench {
                                 .isEqualTo(expected))
                 .add("tidemark run", () -> box.succeed("run", "builds", "--again"))
                 .add("postgresql()", () -> insertSelect(wanted))
-                .add("two postgresql() at once", () -> List.of(" AND id < ", " AND id >= ").stream()
-                        .map(half -> CompletableFuture.runAsync(() -> insertSelect(wanted + half + middle), Thread.ofPlatform()::start))
-                        .toList()
-                        .forEach(CompletableFuture::join))
+                .add(
+                        "two postgresql() at once",
+                        () -> List.of(" AND id < ", " AND id >= ").stream()
+                                .map(half -> CompletableFuture.runAsync(
+                                        () -> insertSelect(wanted + half + middle), Thread.ofPlatform()::start))
+                                .toList()
+                                .forEach(CompletableFuture::join))
                 .run();
         new Race("Verification of the same", () -> {}, () -> {})
                 .add("tidemark verify", () -> box.succeed("verify", "builds"))

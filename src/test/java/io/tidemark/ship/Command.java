@@ -29,7 +29,8 @@ public final class Command implements AutoCloseable {
     }
 
     /** Runs a script to its end, and returns its output. The arguments are {@code $1} and on. */
-    public static String bash(Path folder, String script, Object... arguments) throws IOException, InterruptedException {
+    public static String bash(Path folder, String script, Object... arguments)
+            throws IOException, InterruptedException {
         Object[] words = Stream.concat(Stream.of("bash", "-euc", script, "bash"), Stream.of(arguments))
                 .toArray();
         return new Command(folder, words).succeeded();

@@ -26,8 +26,21 @@ import org.postgresql.util.ByteConverter;
 
 class ConversionTest {
     private static final List<String> TARGETS = List.of(
-            "UInt8", "Int64", "Int256", "Decimal(20, 4)", "Float32", "String", "LowCardinality(String)", "UUID", "IPv6",
-            "Date", "DateTime64(9)", "Enum8('a' = 1)", "FixedString(4)", "Nullable(String)", "Nullable(Int32)");
+            "UInt8",
+            "Int64",
+            "Int256",
+            "Decimal(20, 4)",
+            "Float32",
+            "String",
+            "LowCardinality(String)",
+            "UUID",
+            "IPv6",
+            "Date",
+            "DateTime64(9)",
+            "Enum8('a' = 1)",
+            "FixedString(4)",
+            "Nullable(String)",
+            "Nullable(Int32)");
     private static final int[] LENGTHS = {1, 2, 4, 8, 10, 12, 16};
 
     /** A row of one field. */
@@ -41,8 +54,7 @@ class ConversionTest {
 
     @Property(seed = "1", tries = 500)
     void aNumericArrivesAsTheDriverEncodesIt(
-            @ForAll @BigRange(min = "-1e70", max = "1e70") BigInteger units,
-            @ForAll @IntRange(max = 30) int scale) {
+            @ForAll @BigRange(min = "-1e70", max = "1e70") BigInteger units, @ForAll @IntRange(max = 30) int scale) {
         BigDecimal value = new BigDecimal(units, scale);
         CopyRow row = new CopyRow();
         row.load(message(ByteConverter.numeric(value)), false);
@@ -54,9 +66,11 @@ class ConversionTest {
     }
 
     @Property(seed = "2", tries = 500)
-    void anIntegerFitsExactlyWhenItIsInRange(@ForAll long value, @ForAll @IntRange(max = 5) int size, @ForAll boolean signed) {
+    void anIntegerFitsExactlyWhenItIsInRange(
+            @ForAll long value, @ForAll @IntRange(max = 5) int size, @ForAll boolean signed) {
         int bits = 8 << size;
-        Vector integers = Vector.of(ChType.parse((signed ? "Int" : "UInt") + bits)).orElseThrow();
+        Vector integers =
+                Vector.of(ChType.parse((signed ? "Int" : "UInt") + bits)).orElseThrow();
         boolean inRange = BigInteger.valueOf(value).bitLength() <= (signed ? bits - 1 : bits) && (signed || value >= 0);
         try {
             integers.putLong(value);
@@ -69,10 +83,11 @@ class ConversionTest {
 
     /** Anything else that the decoder throws fails the test, and a row that was dropped must leave no trace. */
     @Property(seed = "3", tries = 1_000)
-    void anyBytesAreAValueAMisfitOrAFault(@ForAll Form form, @ForAll @IntRange(max = 2) int dimensions, @ForAll long seed)
-            throws IOException {
+    void anyBytesAreAValueAMisfitOrAFault(
+            @ForAll Form form, @ForAll @IntRange(max = 2) int dimensions, @ForAll long seed) throws IOException {
         Random random = new Random(seed);
-        String type = "Array(".repeat(dimensions) + TARGETS.get(random.nextInt(TARGETS.size())) + ")".repeat(dimensions);
+        String type =
+                "Array(".repeat(dimensions) + TARGETS.get(random.nextInt(TARGETS.size())) + ")".repeat(dimensions);
         List<Field> fields = List.of(new Field("v", ChType.parse(type), null, false));
         Conversion conversion = new Conversion(form, "", dimensions);
         Block all = new Block(fields, 1);
