@@ -8,12 +8,12 @@ record Database(Postgres postgres) {
     /** For a statement that cannot be made smaller. */
     static final Duration PATIENT = Duration.ofHours(1);
 
-    /**
-     * A policy that hides rows becomes an error instead of a lower total; a stopped process soon loses its locks; and
-     * compiling costs more than it saves on statements of this size.
-     */
-    private static final String SETTINGS =
-            "SET LOCAL row_security = off; SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off";
+    private static final String SETTINGS = String.join(
+            "; ",
+            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", // rows are read after a lock is granted, not as of the wait
+            "SET LOCAL row_security = off", // a policy that hides rows becomes an error instead of a lower total
+            "SET LOCAL idle_in_transaction_session_timeout = '15s'", // a stopped process soon loses its locks
+            "SET LOCAL jit = off"); // compiling costs more than it saves on statements of this size
 
     <T> T transaction(Postgres.Use<T> use) {
         return transaction(PATIENT, use);

@@ -13,21 +13,19 @@ final class Rejects {
 
     private Rejects() {}
 
-    /** Rejects the days that are set aside. A waiver holds for as long as a day differs in the same way. */
+    /** Rejects those of the days that are set aside. */
     static void stage(Rollup rollup, List<Day> days, Step step) {
-        stage(
-                step,
-                days.stream()
-                        .filter(Day::isSetAside)
-                        .map(day -> of(rollup, day))
-                        .toList());
+        unwaived(rollup, days, step).forEach(day -> step.reject(of(rollup, day)));
     }
 
-    private static void stage(Step step, List<Reject> rejects) {
-        if (!rejects.isEmpty()) {
-            Set<Reject> waived = step.waived(rejects.stream().map(Reject::key).toList());
-            rejects.stream().filter(reject -> !waived.contains(reject)).forEach(step::reject);
+    /** Those that are set aside and not waived. A waiver holds for as long as a day differs in the same way. */
+    static List<Day> unwaived(Rollup rollup, List<Day> days, Step step) {
+        List<Day> aside = days.stream().filter(Day::isSetAside).toList();
+        if (aside.isEmpty()) {
+            return aside;
         }
+        Set<Reject> waived = step.waived(aside.stream().map(day -> rollup.days().label(day.key())).toList());
+        return aside.stream().filter(day -> !waived.contains(of(rollup, day))).toList();
     }
 
     private static Reject of(Rollup rollup, Day day) {
@@ -42,12 +40,13 @@ final class Rejects {
 
     static void checkDayless(Rollup rollup, Step step) {
         long rows = rollup.database().transaction(rollup.source()::daylessRows);
-        if (rows > 0) {
-            String cause = String.format(
-                    Locale.ROOT,
-                    "%,d rows are in no total: their day is NULL or outside the years 2 to 9998; date them, or leave them out with where",
-                    rows);
-            stage(step, List.of(new Reject(NO_DAY, rollup.spec().day(), cause, "")));
+        String cause = String.format(
+                Locale.ROOT,
+                "%,d rows are in no total: their day is NULL or outside the years 2 to 9998; date them, or leave them out with where",
+                rows);
+        Reject reject = new Reject(NO_DAY, rollup.spec().day(), cause, "");
+        if (rows > 0 && !step.waived(List.of(NO_DAY)).contains(reject)) {
+            step.reject(reject);
         } else {
             step.resolve(NO_DAY);
         }

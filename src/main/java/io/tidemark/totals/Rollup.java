@@ -1,5 +1,8 @@
 package io.tidemark.totals;
 
+import java.nio.charset.StandardCharsets;
+import io.tidemark.base.Json;
+import com.google.common.hash.Hashing;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.postgres.Horizon;
@@ -54,6 +57,13 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
 
     Days days() {
         return source.day().days();
+    }
+
+    /** A hash of all that the totals depend on but the rows. */
+    String fingerprint() {
+        String json = Json.write(List.of(
+                spec().meaning(), days().zone().getId(), source.roots(), target.storage(), target.fields(), target.timestamps()));
+        return Hashing.sha256().hashString(json, StandardCharsets.UTF_8).toString();
     }
 
     Comparison comparison(Span span, Rules rules) {

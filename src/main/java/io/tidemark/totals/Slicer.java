@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import io.tidemark.postgres.PgTable;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Suppliers;
 import com.google.common.math.LongMath;
@@ -13,10 +14,11 @@ import java.util.function.Supplier;
 final class Slicer {
     private static final long SLICE_ROWS = 500_000;
     private static final int MAX_PIECES = 32;
+    private static final int SCATTERED = 16;
 
     private final Rollup rollup;
     private final Counters counters;
-    private final Supplier<Long> limit = Suppliers.memoize(this::findLimit);
+    private final Supplier<Boolean> indexed = Suppliers.memoize(this::findIndex);
 
     Slicer(Rollup rollup, Counters counters) {
         this.rollup = rollup;
@@ -39,10 +41,10 @@ final class Slicer {
             return List.of(span);
         }
         long rows = rollup.database().transaction(session -> estimate(session, span));
-        if (rows <= SLICE_ROWS || rows <= limit.get()) {
+        if (rows <= SLICE_ROWS || rows <= limit()) {
             return List.of(span);
         }
-        int pieces = (int) Math.min(MAX_PIECES, LongMath.divide(2 * rows, limit.get(), RoundingMode.CEILING));
+        int pieces = (int) Math.min(MAX_PIECES, LongMath.divide(2 * rows, limit(), RoundingMode.CEILING));
         return rollup.database()
                 .transaction(session -> rollup.extent(session, span))
                 .filter(extent -> extent.first().isBefore(extent.last()))
@@ -60,14 +62,27 @@ final class Slicer {
                 .asLong();
     }
 
+    /**
+     * Scattered days take a statement each. Where that costs more than the days between them, because the source is
+     * small or has to be scanned anyway, they become one span.
+     */
+    List<Span> bridge(List<Span> days) {
+        List<Span> spans = Span.merge(days);
+        if (spans.size() <= SCATTERED) {
+            return spans;
+        }
+        List<Span> whole = List.of(new Span(spans.getFirst().from(), spans.getLast().to()));
+        return mayBeLarge(whole) && indexed.get() ? spans : whole;
+    }
+
     /** With no index on the day each slice reads a whole table, so their number must not grow with its size. */
-    private long findLimit() {
-        Source source = rollup.source();
-        boolean indexed = !source.table().isView()
-                && rollup.database()
-                        .transaction(session -> Indexes.missing(
-                                session, source.table(), rollup.spec().day()))
-                        .isEmpty();
-        return indexed ? SLICE_ROWS : Math.max(SLICE_ROWS, counters.largestTable() / 4);
+    private long limit() {
+        return indexed.get() ? SLICE_ROWS : Math.max(SLICE_ROWS, counters.largestTable() / 4);
+    }
+
+    private boolean findIndex() {
+        PgTable table = rollup.source().table();
+        return !table.isView()
+                && rollup.database().transaction(session -> Indexes.missing(session, table, rollup.spec().day())).isEmpty();
     }
 }

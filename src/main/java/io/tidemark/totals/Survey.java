@@ -1,10 +1,6 @@
 package io.tidemark.totals;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.collect.Comparators;
-import com.google.common.hash.Hashing;
-import io.tidemark.base.Json;
 import io.tidemark.postgres.Horizon;
 import io.tidemark.postgres.Session;
 import java.time.Duration;
@@ -28,9 +24,9 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
     static Survey take(Rollup rollup, Optional<Watch> last) {
         // The horizon and the counters are read before any row, so that they never vouch for more than was seen.
         Optional<Instant> found = rollup.database().postgres().session(Horizon::find);
-        String definition = fingerprint(rollup);
+        String definition = rollup.fingerprint();
         Optional<Watch> known = last.filter(watch ->
-                watch.definition().equals(definition) && watch.horizon().isPresent());
+                watch.isFor(rollup) && watch.horizon().isPresent());
         Optional<Instant> horizon = found.or(() -> known.flatMap(Watch::horizon));
         Span all = rollup.days().all();
         return rollup.database().transaction(session -> {
@@ -62,17 +58,6 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
         return session.list("SELECT statement_timestamp()", row -> row.getObject(1, OffsetDateTime.class))
                 .getFirst()
                 .toInstant();
-    }
-
-    private static String fingerprint(Rollup rollup) {
-        String json = Json.write(List.of(
-                rollup.spec().meaning(),
-                rollup.days().zone().getId(),
-                rollup.source().roots(),
-                rollup.target().storage(),
-                rollup.target().fields(),
-                rollup.target().timestamps()));
-        return Hashing.sha256().hashString(json, UTF_8).toString();
     }
 
     /** The days that the source still has whole. */

@@ -115,7 +115,7 @@ record Target(
                         row.getArray(2).getArray())),
                 table.oid());
         if (facts.ours()) {
-            keys.addAll(abandonedGroups(table, uniqueKeys, names(keys, source.values())));
+            keys.addAll(abandonedGroups(table, uniqueKeys, keys.getFirst(), names(keys, source.values())));
         }
         changes.addAll(keyChanges(table, uniqueKeys, names(keys, List.of())));
         if (!changes.isEmpty() && !facts.ours()) {
@@ -138,8 +138,9 @@ record Target(
     }
 
     /** A group that the job has dropped stays in the key, for the days that are history, and is NULL from now on. */
-    private static List<Term> abandonedGroups(PgTable table, List<UniqueKey> uniqueKeys, Set<String> written) {
+    private static List<Term> abandonedGroups(PgTable table, List<UniqueKey> uniqueKeys, Term day, Set<String> written) {
         return uniqueKeys.stream()
+                .filter(key -> key.columns().contains(day.name()))
                 .limit(1)
                 .flatMap(key -> key.columns().stream())
                 .map(table::requireColumn)

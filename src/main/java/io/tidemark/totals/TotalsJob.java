@@ -1,5 +1,9 @@
 package io.tidemark.totals;
 
+import java.time.Instant;
+import java.time.Duration;
+import java.util.Map;
+import io.tidemark.run.Notes;
 import io.tidemark.base.Json;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
@@ -16,7 +20,7 @@ import io.tidemark.run.Work;
 import java.util.List;
 import java.util.Optional;
 
-record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis) implements Job {
+record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis, Notes notes) implements Job {
     @Override
     public Lifetime lifetime() {
         return Lifetime.REPEATED;
@@ -88,6 +92,15 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStor
         labels.stream().filter(label -> !open.contains(label)).forEach(step::resolve);
         Rejects.stage(rollup, days, step);
         Rejects.checkDayless(rollup, step);
+    }
+
+    /** The age of the oldest change that may be missing from the totals. An open transaction keeps it rising. */
+    @Override
+    public Map<String, Number> gauges() {
+        return Backlog.of(notes, definition.name())
+                .settled()
+                .map(time -> Map.<String, Number>of("lag_seconds", Math.max(0, Duration.between(time, Instant.now()).toSeconds())))
+                .orElse(Map.of());
     }
 
     private Rollup bind() {

@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import io.tidemark.run.Notes;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
@@ -12,10 +13,12 @@ import jakarta.inject.Singleton;
 public class TotalsKind implements Kind<TotalsSpec> {
     private final Postgres postgres;
     private final RedisStore redis;
+    private final Notes notes;
 
-    TotalsKind(Postgres postgres, RedisStore redis) {
+    TotalsKind(Postgres postgres, RedisStore redis, Notes notes) {
         this.postgres = postgres;
         this.redis = redis;
+        this.notes = notes;
     }
 
     @Override
@@ -30,6 +33,6 @@ public class TotalsKind implements Kind<TotalsSpec> {
 
     @Override
     public Job job(Definition<TotalsSpec> definition) {
-        return new TotalsJob(definition, new Database(postgres), redis);
+        return new TotalsJob(definition, new Database(postgres), redis, notes);
     }
 }

@@ -93,7 +93,7 @@ final class TotalsWork implements Work {
             List<Span> reopened = new ArrayList<>(progress.reopened());
             reopened.add(window.get());
             step.advance(new Progress(window, Span.merge(reopened), progress.tally()));
-            if (last.isEmpty()) {
+            if (last.filter(watch -> watch.isFor(rollup)).isEmpty()) {
                 Watch.forget(step, job);
             }
             backlog.plus(List.of(window.get())).stage(step);
@@ -109,9 +109,10 @@ final class TotalsWork implements Work {
             step.expect(counters.rowsAtMost(due));
         }
         survey.watch().stage(step);
-        backlog.plus(due).stage(step);
+        Slicer slicer = new Slicer(rollup, counters);
+        backlog.plus(slicer.bridge(due)).stage(step);
         Rejects.checkDayless(rollup, step);
-        return new Owner(writer, new Slicer(rollup, counters), Optional.of(survey.watch()));
+        return new Owner(writer, slicer, Optional.of(survey.watch()));
     }
 
     private Outcome workOff(Owner owner, Step step) {

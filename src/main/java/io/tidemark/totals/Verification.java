@@ -1,29 +1,26 @@
 package io.tidemark.totals;
 
+import com.google.common.collect.RangeSet;
+import java.util.Comparator;
+import java.util.ArrayList;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Recomputes every day and names those whose stored totals differ. */
 record Verification(Rollup rollup, Step step) {
-    /** How often a job is taken to run if something else, such as a CronJob, starts it. */
-    private static final Duration UNSCHEDULED = Duration.ofDays(1);
-
     Verdict verdict() {
         Backlog backlog = Backlog.of(step.notes(), rollup.definition().name());
-        Instant excusedSince = excusedSince(backlog);
+        Awaited awaited = Awaited.of(rollup, backlog, step);
         Rules rules = new Rules(isFilling(rollup, backlog), List.of(), true);
         Slicer slicer = Slicer.of(rollup);
         List<Day> days = new Sweep(rollup, slicer, (slice, timeout) -> rollup.compare(slice, rules, timeout))
                 .complete(List.of(rollup.days().all()), step);
-        List<Day> differing = withoutBusy(
-                days.stream().filter(day -> day.isWritten() || day.isSetAside()).toList(), excusedSince);
+        List<Day> differing = drift(days, awaited);
         return new Verdict(
                 days.stream().mapToLong(Day::sourceRows).sum(),
                 differing.size(),
@@ -38,34 +35,15 @@ record Verification(Rollup rollup, Step step) {
                 || rollup.database().transaction(rollup.target()::isEmpty);
     }
 
-    /**
-     * Rows stamped since the last run await the next one, and are no drift. That excuse ends when the next run is
-     * overdue, and then only rows written during this check have it.
-     */
-    private Instant excusedSince(Backlog backlog) {
-        Instant now = rollup.database().transaction(Survey::now);
-        Optional<Instant> overdue = Watch.of(step.notes(), rollup.definition().name())
-                .map(watch -> rollup.definition()
-                        .schedule()
-                        .map(schedule ->
-                                schedule.after(watch.at(), rollup.definition().zone()))
-                        .orElse(watch.at().plus(UNSCHEDULED))
-                        .plus(Duration.ofHours(1)));
-        return backlog.settled()
-                .filter(_ -> overdue.filter(now::isBefore).isPresent())
-                .orElse(now);
-    }
-
-    private List<Day> withoutBusy(List<Day> differing, Instant since) {
-        if (differing.isEmpty()) {
-            return differing;
+    /** No run will mend a day that is closed or fails, so only a waiver excuses it. */
+    private List<Day> drift(List<Day> days, Awaited awaited) {
+        List<Day> drift = new ArrayList<>(Rejects.unwaived(rollup, days, step));
+        if (days.stream().anyMatch(Day::isWritten)) {
+            RangeSet<Instant> excused = awaited.days();
+            days.stream().filter(day -> day.isWritten() && !excused.contains(day.key())).forEach(drift::add);
         }
-        Set<Instant> busy = Set.copyOf(
-                rollup.database().transaction(session -> rollup.source().daysWrittenSince(session, since)));
-        // No run will mend a day that is closed or fails.
-        return differing.stream()
-                .filter(day -> day.isSetAside() || !busy.contains(day.key()))
-                .toList();
+        drift.sort(Comparator.comparing(Day::key));
+        return drift;
     }
 
     private long repair(List<Day> differing, Slicer slicer, Rules rules) {

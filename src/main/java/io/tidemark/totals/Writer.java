@@ -48,6 +48,8 @@ record Writer(Rollup rollup) {
 
     /** For a repair or a retry, which may go on beside a run. */
     Sweep.Action alone(Step step, Rules rules) {
+        String job = rollup.definition().name();
+        Watch.of(step.notes(), job).filter(watch -> !watch.isFor(rollup)).ifPresent(_ -> Watch.forget(step, job));
         return writing(lock(""), step, rules);
     }
 

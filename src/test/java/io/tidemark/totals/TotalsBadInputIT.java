@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import io.tidemark.testing.Servers;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -97,6 +98,23 @@ class TotalsBadInputIT {
         jobs.assertExact("good");
         assertThat(box.pg("SELECT \"k?%s\", \"it's\", list FROM \"Odd Totals\" ORDER BY 2"))
                 .isEqualTo("\\N|1|[1]\n{}|2|[1]");
+    }
+
+    @Test
+    void anOrdinaryRoleWillDoUnlessAPolicyHidesRowsFromIt() {
+        jobs.partitioned("open", 40).table("guarded", 3);
+        box.pg("""
+                CREATE ROLE %1$s LOGIN PASSWORD 'test' IN ROLE pg_read_all_stats;
+                GRANT CREATE ON DATABASE %1$s TO %1$s;
+                GRANT CREATE ON SCHEMA public TO %1$s;
+                GRANT SELECT ON open, guarded TO %1$s;
+                ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY some_rows ON guarded USING (kind = 'a')""".formatted(box.name));
+        box.closing(() -> box.pg("DROP OWNED BY %1$s CASCADE; DROP ROLE %1$s".formatted(box.name)));
+        box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(Servers.POSTGRES_PORT).replace("//test:", "//" + box.name + ":"));
+
+        assertThat(jobs.all("run").exited(2).err()).contains("row-level security policy for table \"guarded\"");
+        jobs.assertExact("open");
     }
 
     @Test

@@ -57,6 +57,9 @@ class TotalsCrashIT {
         assertThat(successor.exited(0).json().at("/detail/recomputed").asInt())
                 .as("no day was totalled twice")
                 .isEqualTo(61);
+        assertThat(successor.json().at("/detail/changed").asInt())
+                .as("the stale owner's slice was rolled back")
+                .isEqualTo(61);
         jobs.assertExact("big");
     }
 

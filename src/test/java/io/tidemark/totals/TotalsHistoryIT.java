@@ -124,4 +124,22 @@ class TotalsHistoryIT {
                 .isEqualTo("4");
         assertThat(box.pg("SELECT count(*) FROM stray_totals")).isEqualTo("121");
     }
+
+    @Test
+    void aScheduledVerifyTakesADeleteThatAwaitsItsRunForNoDrift() {
+        for (String name : List.of("awaited", "damaged")) {
+            jobs.partitioned(name, 40).job(name, "verify: {schedule: every 1s}");
+        }
+        jobs.all("run").exited(0);
+        jobs.write("""
+                DELETE FROM awaited WHERE day = '2020-05-30';
+                DELETE FROM damaged WHERE day = '2020-05-30';
+                DELETE FROM damaged_totals WHERE day = '2020-04-30'""");
+
+        box.serve();
+
+        String drift = "SELECT name, verdict::json ->> 'differing' FROM tidemark.job WHERE verdict IS NOT NULL ORDER BY 1";
+        Program.eventually("both are verified", () -> box.pg(drift).lines().count() == 2);
+        assertThat(box.pg(drift)).isEqualTo("awaited|0\ndamaged|1");
+    }
 }

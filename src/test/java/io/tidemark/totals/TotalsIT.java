@@ -49,6 +49,7 @@ class TotalsIT {
         jobs.table("vanished", 5).job("vanished", "fixed_day: true");
         jobs.table("filtered", 5)
                 .job("filtered", "fixed_day: true", "where: \"'{}'::jsonb ? 'x' OR amount > 0 -- paid\"");
+        jobs.table("scattered", 60).job("scattered", "fixed_day: true");
         jobs.table("westward", 5).table("margined", 5);
         box.pg("""
                 ALTER TABLE westward ALTER updated_at TYPE timestamp;
@@ -66,6 +67,7 @@ class TotalsIT {
                 INSERT INTO westward (day, kind, amount, updated_at) VALUES ('2020-05-29', 'a', 7, now() AT TIME ZONE 'America/Los_Angeles');
                 INSERT INTO margined (day, kind, amount, updated_at) VALUES ('2020-05-29', 'a', 7, now() - interval '40 minutes');
                 UPDATE many SET amount = amount + 1, updated_at = now();
+                UPDATE scattered SET amount = 0, updated_at = now() WHERE amount % 2 = 0;
                 UPDATE vanished SET kind = 'a', updated_at = now() WHERE day = '2020-05-30';
                 UPDATE filtered SET amount = -1, updated_at = now() WHERE day = '2020-05-30';
                 DELETE FROM emptied_totals""");
@@ -73,7 +75,9 @@ class TotalsIT {
                 Fixture.statuses(jobs.all("run", "--json").exited(0));
 
         jobs.assertExact("slow", "future", "late", "unstamped", "westward", "margined", "many", "vanished", "emptied");
+        jobs.assertExact("scattered");
         assertThat(jobs.totals("filtered")).isEqualTo(jobs.expected("filtered WHERE amount > 0"));
+        assertThat(statuses.get("late").at("/gauges/lag_seconds").isNumber()).isTrue();
         assertThat(statuses.get("late").get("message").asText()).isEqualTo("1 day recomputed, 1 changed");
     }
 
