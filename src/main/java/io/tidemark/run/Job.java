@@ -59,7 +59,10 @@ public interface Job {
         throw new Refusal("a " + definition().kind() + " job has no dry run; use plan");
     }
 
-    /** Compares target with source. With the option {@code repair}, rewrites what differs. */
+    /**
+     * Compares target with source. With the option {@code repair}, rewrites what differs. The option {@code scheduled}
+     * says that the job's {@code verify} key asks, and not an operator.
+     */
     default Verdict verify(Step step) {
         throw new Refusal("a " + definition().kind() + " job has no target to verify");
     }

@@ -30,7 +30,9 @@ record Awaited(Rollup rollup, Instant since, Optional<Watch> watch) {
         Optional<Watch> onTime = Watch.of(step.notes(), rollup.definition().name())
                 .filter(watch -> now.minus(GRACE).isBefore(nextRun(rollup, watch)));
         return new Awaited(
-                rollup, onTime.flatMap(_ -> backlog.settled()).orElse(now), onTime.filter(_ -> step.serving()));
+                rollup,
+                onTime.flatMap(_ -> backlog.settled()).orElse(now),
+                onTime.filter(_ -> step.options().has("scheduled")));
     }
 
     private static Instant nextRun(Rollup rollup, Watch watch) {

@@ -10,7 +10,8 @@ record Database(Postgres postgres) {
 
     private static final String SETTINGS = String.join(
             "; ",
-            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", // rows are read after a lock is granted, not as of the wait
+            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", // rows are read after a lock is granted, not as of the
+            // wait
             "SET LOCAL row_security = off", // a policy that hides rows becomes an error instead of a lower total
             "SET LOCAL idle_in_transaction_session_timeout = '15s'", // a stopped process soon loses its locks
             "SET LOCAL jit = off"); // compiling costs more than it saves on statements of this size

@@ -24,7 +24,8 @@ final class Rejects {
         if (aside.isEmpty()) {
             return aside;
         }
-        Set<Reject> waived = step.waived(aside.stream().map(day -> rollup.days().label(day.key())).toList());
+        Set<Reject> waived = step.waived(
+                aside.stream().map(day -> rollup.days().label(day.key())).toList());
         return aside.stream().filter(day -> !waived.contains(of(rollup, day))).toList();
     }
 

@@ -1,15 +1,15 @@
 package io.tidemark.totals;
 
-import java.nio.charset.StandardCharsets;
-import io.tidemark.base.Json;
 import com.google.common.hash.Hashing;
 import io.tidemark.base.Fault;
+import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
 import io.tidemark.postgres.Horizon;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Options;
+import java.nio.charset.StandardCharsets;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -62,7 +62,12 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
     /** A hash of all that the totals depend on but the rows. */
     String fingerprint() {
         String json = Json.write(List.of(
-                spec().meaning(), days().zone().getId(), source.roots(), target.storage(), target.fields(), target.timestamps()));
+                spec().meaning(),
+                days().zone().getId(),
+                source.roots(),
+                target.storage(),
+                target.fields(),
+                target.timestamps()));
         return Hashing.sha256().hashString(json, StandardCharsets.UTF_8).toString();
     }
 

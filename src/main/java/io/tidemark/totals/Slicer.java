@@ -1,10 +1,10 @@
 package io.tidemark.totals;
 
-import io.tidemark.postgres.PgTable;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Suppliers;
 import com.google.common.math.LongMath;
 import io.tidemark.base.Json;
+import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
 import java.math.RoundingMode;
 import java.util.List;
@@ -71,7 +71,8 @@ final class Slicer {
         if (spans.size() <= SCATTERED) {
             return spans;
         }
-        List<Span> whole = List.of(new Span(spans.getFirst().from(), spans.getLast().to()));
+        List<Span> whole =
+                List.of(new Span(spans.getFirst().from(), spans.getLast().to()));
         return mayBeLarge(whole) && indexed.get() ? spans : whole;
     }
 
@@ -83,6 +84,9 @@ final class Slicer {
     private boolean findIndex() {
         PgTable table = rollup.source().table();
         return !table.isView()
-                && rollup.database().transaction(session -> Indexes.missing(session, table, rollup.spec().day())).isEmpty();
+                && rollup.database()
+                        .transaction(session ->
+                                Indexes.missing(session, table, rollup.spec().day()))
+                        .isEmpty();
     }
 }

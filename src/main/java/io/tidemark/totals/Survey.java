@@ -25,8 +25,8 @@ record Survey(Watch watch, List<Span> due, boolean everything) {
         // The horizon and the counters are read before any row, so that they never vouch for more than was seen.
         Optional<Instant> found = rollup.database().postgres().session(Horizon::find);
         String definition = rollup.fingerprint();
-        Optional<Watch> known = last.filter(watch ->
-                watch.isFor(rollup) && watch.horizon().isPresent());
+        Optional<Watch> known =
+                last.filter(watch -> watch.isFor(rollup) && watch.horizon().isPresent());
         Optional<Instant> horizon = found.or(() -> known.flatMap(Watch::horizon));
         Span all = rollup.days().all();
         return rollup.database().transaction(session -> {

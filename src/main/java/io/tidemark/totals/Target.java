@@ -138,7 +138,8 @@ record Target(
     }
 
     /** A group that the job has dropped stays in the key, for the days that are history, and is NULL from now on. */
-    private static List<Term> abandonedGroups(PgTable table, List<UniqueKey> uniqueKeys, Term day, Set<String> written) {
+    private static List<Term> abandonedGroups(
+            PgTable table, List<UniqueKey> uniqueKeys, Term day, Set<String> written) {
         return uniqueKeys.stream()
                 .filter(key -> key.columns().contains(day.name()))
                 .limit(1)

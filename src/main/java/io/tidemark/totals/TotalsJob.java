@@ -1,13 +1,10 @@
 package io.tidemark.totals;
 
-import java.time.Instant;
-import java.time.Duration;
-import java.util.Map;
-import io.tidemark.run.Notes;
 import io.tidemark.base.Json;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
+import io.tidemark.run.Notes;
 import io.tidemark.run.Options;
 import io.tidemark.run.Plan;
 import io.tidemark.run.Probes;
@@ -17,7 +14,10 @@ import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Work;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis, Notes notes) implements Job {
@@ -99,7 +99,9 @@ record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStor
     public Map<String, Number> gauges() {
         return Backlog.of(notes, definition.name())
                 .settled()
-                .map(time -> Map.<String, Number>of("lag_seconds", Math.max(0, Duration.between(time, Instant.now()).toSeconds())))
+                .map(time -> Map.<String, Number>of(
+                        "lag_seconds",
+                        Math.max(0, Duration.between(time, Instant.now()).toSeconds())))
                 .orElse(Map.of());
     }
 

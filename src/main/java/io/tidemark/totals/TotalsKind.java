@@ -1,11 +1,11 @@
 package io.tidemark.totals;
 
-import io.tidemark.run.Notes;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Kind;
+import io.tidemark.run.Notes;
 import jakarta.inject.Singleton;
 
 /** Keeps a PostgreSQL table of totals by day equal to a GROUP BY over its source. */

@@ -139,9 +139,8 @@ final class TotalsWork implements Work {
         List<Span> finished = Span.subtract(result.done(), after.withheld());
         step.advance(new Progress(progress.window(), Span.subtract(progress.reopened(), finished), tally));
         step.count(tally.sourceRows() - progress.tally().sourceRows());
-        List<String> message = new ArrayList<>(throttle.unknown());
-        message.addFirst(tally.summary(rollup.spec().unit()));
-        step.report(new Activity(before.filling() ? "filling" : "refreshing", String.join("; ", message), null, tally));
+        String message = tally.summary(rollup.spec().unit()) + throttle.caveats();
+        step.report(new Activity(before.filling() ? "filling" : "refreshing", message, null, tally));
         return after.isEmpty() ? Outcome.DONE : Outcome.MORE;
     }
 }

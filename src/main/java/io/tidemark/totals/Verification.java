@@ -1,12 +1,12 @@
 package io.tidemark.totals;
 
 import com.google.common.collect.RangeSet;
-import java.util.Comparator;
-import java.util.ArrayList;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -40,7 +40,9 @@ record Verification(Rollup rollup, Step step) {
         List<Day> drift = new ArrayList<>(Rejects.unwaived(rollup, days, step));
         if (days.stream().anyMatch(Day::isWritten)) {
             RangeSet<Instant> excused = awaited.days();
-            days.stream().filter(day -> day.isWritten() && !excused.contains(day.key())).forEach(drift::add);
+            days.stream()
+                    .filter(day -> day.isWritten() && !excused.contains(day.key()))
+                    .forEach(drift::add);
         }
         drift.sort(Comparator.comparing(Day::key));
         return drift;

@@ -1,11 +1,11 @@
 package io.tidemark.totals;
 
-import io.tidemark.testing.Servers;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
+import io.tidemark.testing.Servers;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -111,7 +111,9 @@ class TotalsBadInputIT {
                 ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
                 CREATE POLICY some_rows ON guarded USING (kind = 'a')""".formatted(box.name));
         box.closing(() -> box.pg("DROP OWNED BY %1$s CASCADE; DROP ROLE %1$s".formatted(box.name)));
-        box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(Servers.POSTGRES_PORT).replace("//test:", "//" + box.name + ":"));
+        box.set(
+                "TIDEMARK_POSTGRES_URL",
+                box.postgresUrl(Servers.POSTGRES_PORT).replace("//test:", "//" + box.name + ":"));
 
         assertThat(jobs.all("run").exited(2).err()).contains("row-level security policy for table \"guarded\"");
         jobs.assertExact("open");

@@ -136,10 +136,14 @@ class TotalsHistoryIT {
                 DELETE FROM damaged WHERE day = '2020-05-30';
                 DELETE FROM damaged_totals WHERE day = '2020-04-30'""");
 
-        box.serve();
+        Program worker = box.serve();
 
-        String drift = "SELECT name, verdict::json ->> 'differing' FROM tidemark.job WHERE verdict IS NOT NULL ORDER BY 1";
+        String drift =
+                "SELECT name, verdict::json ->> 'differing' FROM tidemark.job WHERE verdict IS NOT NULL ORDER BY 1";
         Program.eventually("both are verified", () -> box.pg(drift).lines().count() == 2);
         assertThat(box.pg(drift)).isEqualTo("awaited|0\ndamaged|1");
+        Program.eventually(
+                "the lag is published",
+                () -> worker.http().get("/q/metrics").asString().contains("tidemark_lag_seconds"));
     }
 }

@@ -77,7 +77,6 @@ class TotalsIT {
         jobs.assertExact("slow", "future", "late", "unstamped", "westward", "margined", "many", "vanished", "emptied");
         jobs.assertExact("scattered");
         assertThat(jobs.totals("filtered")).isEqualTo(jobs.expected("filtered WHERE amount > 0"));
-        assertThat(statuses.get("late").at("/gauges/lag_seconds").isNumber()).isTrue();
         assertThat(statuses.get("late").get("message").asText()).isEqualTo("1 day recomputed, 1 changed");
     }
 

@@ -158,8 +158,8 @@ public class Service {
     }
 
     private void verify(Job job, Definition.Audit audit) {
-        Verdict verdict =
-                errands.verify(job, audit.repair().orElse(false) ? Options.NONE.with("repair", "true") : Options.NONE);
+        Options options = Options.NONE.with("scheduled", "true");
+        Verdict verdict = errands.verify(job, audit.repair().orElse(false) ? options.with("repair", "true") : options);
         if (verdict.differing() > 0) {
             LOG.warnf(
                     "%s: verification found %,d differences and repaired %,d",
