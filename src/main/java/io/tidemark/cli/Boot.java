@@ -28,8 +28,8 @@ final class Boot {
         if (serving) {
             properties.put("quarkus.http.port", port());
         }
-        // In a password, ${ is no reference to another property.
-        properties.forEach((name, value) -> System.setProperty(name, value.replace("${", "\\${")));
+        // In a password, $ begins no reference to another property.
+        properties.forEach((name, value) -> System.setProperty(name, value.replace("$", "\\$")));
     }
 
     static boolean logsJson() {
