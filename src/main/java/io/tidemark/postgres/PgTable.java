@@ -50,7 +50,17 @@ public record PgTable(
     }
 
     public static PgTable require(Session session, String sqlName) {
-        return find(session, sqlName).orElseThrow(() -> new Refusal("PostgreSQL has no table or view " + sqlName));
+        return find(session, sqlName).orElseThrow(() -> {
+            List<String> visible = session.list("""
+                    SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+                    AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'tidemark') LIMIT 5000
+                    """, row -> row.getString(1));
+            String hint = Spelling.hint(sqlName, visible);
+            return new Refusal("PostgreSQL has no table or view " + sqlName + hint
+                    + (hint.contains("\"")
+                            ? " To keep the double quotes in YAML or a shell, put single quotes around them."
+                            : ""));
+        });
     }
 
     private static List<Column> columnsOf(Session session, long oid) {

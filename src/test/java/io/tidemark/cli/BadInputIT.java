@@ -67,10 +67,12 @@ class BadInputIT {
         box.set("TIDEMARK_POSTGRES_URL", postgres.replace(":test@", ":" + PASSWORD + "@"));
         assertNames(box.run("backfill", "orders"), 2, "PostgreSQL", "password");
 
-        box.set("TIDEMARK_POSTGRES_URL", postgres).set("TIDEMARK_CLICKHOUSE_URL", clickHouse.replace(":test@", ":" + PASSWORD + "@"));
+        box.set("TIDEMARK_POSTGRES_URL", postgres)
+                .set("TIDEMARK_CLICKHOUSE_URL", clickHouse.replace(":test@", ":" + PASSWORD + "@"));
         assertNames(box.run("backfill", "orders"), 2, "ClickHouse", "password");
 
-        box.set("TIDEMARK_CLICKHOUSE_URL", clickHouse).set("TIDEMARK_REDIS_URL", "redis://:" + PASSWORD + "@127.0.0.1:" + Servers.REDIS_PORT);
+        box.set("TIDEMARK_CLICKHOUSE_URL", clickHouse)
+                .set("TIDEMARK_REDIS_URL", "redis://:" + PASSWORD + "@127.0.0.1:" + Servers.REDIS_PORT);
         assertNames(box.run("backfill", "orders"), 2, "Redis", "password");
     }
 
@@ -92,7 +94,9 @@ class BadInputIT {
     void aPasswordMayHoldAnyCharacter() {
         box.pg("CREATE ROLE " + box.name + " LOGIN PASSWORD 'p@s/s#${x}$$\\$%'");
         box.closing(() -> box.pg("DROP ROLE " + box.name));
-        box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(Servers.POSTGRES_PORT).replace("test:test", box.name + ":p@s/s#${x}$$\\$%25"));
+        box.set(
+                "TIDEMARK_POSTGRES_URL",
+                box.postgresUrl(Servers.POSTGRES_PORT).replace("test:test", box.name + ":p@s/s#${x}$$\\$%25"));
 
         assertThat(box.succeed("status", "--json").out().strip()).isEqualTo("[]");
     }

@@ -33,7 +33,8 @@ class ControlIT {
     }
 
     private void assertEveryCountedRowArrivedOnce() {
-        assertThat(box.ch("SELECT count(), uniqExact(id) FROM orders")).isEqualTo(box.rows("orders") + "|" + box.rows("orders"));
+        assertThat(box.ch("SELECT count(), uniqExact(id) FROM orders"))
+                .isEqualTo(box.rows("orders") + "|" + box.rows("orders"));
     }
 
     @Test
@@ -42,13 +43,15 @@ class ControlIT {
         box.succeed("pause", "orders");
         assertThat(paused.exited(0).out()).contains("paused");
         assertEveryCountedRowArrivedOnce();
-        assertThat(box.succeed("run", "orders", "--json").json().get("state").asText()).isEqualTo("paused");
+        assertThat(box.succeed("run", "orders", "--json").json().get("state").asText())
+                .isEqualTo("paused");
 
         box.succeed("resume", "orders");
         underWay().signal("TERM").exited(143);
         assertEveryCountedRowArrivedOnce();
 
-        JsonNode outOfTime = box.succeed("run", "orders", "--max-time", "1s", "--json").json();
+        JsonNode outOfTime =
+                box.succeed("run", "orders", "--max-time", "1s", "--json").json();
         assertThat(outOfTime.get("state").asText()).isEqualTo("running");
         assertThat(outOfTime.get("owners").asInt()).isZero();
 
