@@ -19,15 +19,17 @@ import org.bson.io.BsonInput;
 import org.bson.io.BsonInputMark;
 import org.jspecify.annotations.Nullable;
 
-/** The result of a query, each document as the bytes that the server sent. */
+/** The results of queries, one after another, each document as the bytes that the server sent. */
 public final class RawDocuments implements AutoCloseable {
-    private final MongoCursor<byte[]> cursor;
+    private final Iterator<MongoIterable<byte[]>> queries;
     private final Ahead<List<byte[]>> batches;
+    private MongoCursor<byte[]> cursor;
     private Iterator<byte[]> batch = Collections.emptyIterator();
 
     /** With {@code readAhead}, the server makes each batch while the one before is used. */
-    RawDocuments(MongoIterable<byte[]> query, int batchSize, boolean readAhead) {
-        cursor = query.batchSize(batchSize).cursor();
+    RawDocuments(List<MongoIterable<byte[]>> all, int batchSize, boolean readAhead) {
+        queries = all.stream().map(query -> query.batchSize(batchSize)).iterator();
+        cursor = queries.next().cursor();
         batches = new Ahead<>(this::fetch, fetched -> readAhead && !fetched.isEmpty());
     }
 
@@ -50,6 +52,10 @@ public final class RawDocuments implements AutoCloseable {
 
     private List<byte[]> fetch() {
         try {
+            while (!cursor.hasNext() && queries.hasNext()) {
+                cursor.close();
+                cursor = queries.next().cursor();
+            }
             int count = cursor.hasNext() ? cursor.available() : 0;
             List<byte[]> documents = new ArrayList<>(count);
             while (documents.size() < count) {

@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
+import org.bson.BsonMaxKey;
 import org.bson.BsonType;
 import org.bson.io.BasicOutputBuffer;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +33,13 @@ public record SortKey(List<String> fields) {
         BsonDocument pattern = new BsonDocument();
         fields.forEach(field -> pattern.put(field, new BsonInt32(1)));
         return pattern;
+    }
+
+    /** The last key that there can be. */
+    BsonDocument greatest() {
+        BsonDocument key = new BsonDocument();
+        fields.forEach(field -> key.put(field, new BsonMaxKey()));
+        return key;
     }
 
     /** Whether an index's key pattern is this one. Shells write the 1 as a double. */

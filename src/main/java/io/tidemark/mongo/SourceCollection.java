@@ -58,7 +58,7 @@ public record SourceCollection(Mongo mongo, String database, String name) {
 
     /** All documents in the order of their storage, which costs the server a third of what an index's order does. */
     public RawDocuments scan(int batchSize) {
-        return raw(documents -> new RawDocuments(documents.find(), batchSize, true));
+        return raw(documents -> new RawDocuments(List.of(documents.find()), batchSize, true));
     }
 
     /**
@@ -66,15 +66,19 @@ public record SourceCollection(Mongo mongo, String database, String name) {
      * only values of its own.
      */
     public RawDocuments read(SortKey key, KeyRange range, String index, int batchSize) {
-        return raw(documents -> new RawDocuments(
-                documents
-                        .find()
-                        .hintString(index)
-                        .min(range.from() == null ? null : range.from().document())
-                        .max(range.until() == null ? null : range.until().document())
-                        .sort(key.pattern()),
-                batchSize,
-                false));
+        BsonDocument from = range.from() == null ? null : range.from().document();
+        BsonDocument until = range.until() == null ? key.greatest() : range.until().document();
+        return raw(documents -> {
+            List<MongoIterable<byte[]>> queries = new ArrayList<>();
+            if (!until.equals(from)) {
+                queries.add(documents.find().hintString(index).min(from).max(until).sort(key.pattern()));
+            }
+            if (range.until() == null) {
+                // An upper bound is never included, and none lies beyond this key.
+                queries.add(documents.find(key.greatest()).hintString(index));
+            }
+            return new RawDocuments(queries, batchSize, false);
+        });
     }
 
     public RawDocuments withIds(List<BsonValue> ids) {
@@ -114,7 +118,7 @@ public record SourceCollection(Mongo mongo, String database, String name) {
     }
 
     private RawDocuments few(Function<MongoCollection<byte[]>, MongoIterable<byte[]>> query) {
-        return raw(documents -> new RawDocuments(query.apply(documents), SMALL_BATCH, false));
+        return raw(documents -> new RawDocuments(List.of(query.apply(documents)), SMALL_BATCH, false));
     }
 
     private <T> T raw(Function<MongoCollection<byte[]>, T> use) {

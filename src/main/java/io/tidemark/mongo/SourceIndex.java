@@ -24,7 +24,8 @@ public record SourceIndex(SourceCollection collection, SortKey key) {
 
     private static final String BAD_HINT = "2";
     private static final List<BsonDocument> INDEX_BUILDS = List.of(
-            BsonDocument.parse("{$currentOp: {allUsers: true}}"),
+            // A builder that waits, say for a secondary, counts as idle.
+            BsonDocument.parse("{$currentOp: {allUsers: true, idleConnections: true}}"),
             BsonDocument.parse("{$match: {'command.createIndexes': {$exists: true}}}"),
             BsonDocument.parse("{$project: {shard: 1, ns: 1, command: 1, msg: 1, progress: 1}}"));
 

@@ -70,19 +70,28 @@ public final class Mongod implements AutoCloseable {
         return client().getDatabase("admin").runCommand(Document.parse(command));
     }
 
-    /** Makes this server the primary of a replica set, whose other members follow without a vote. */
+    /** Makes this server the primary of a replica set, with followers that vote but never lead. */
     public void lead(String set, Mongod... followers) {
         List<String> members = new ArrayList<>(List.of("{_id: 0, host: '" + address() + "'}"));
+        // Alone it is elected at once. It must not step down when a busy machine delays a heartbeat.
+        String config = "{_id: '%s', version: %d, members: %s, settings: {electionTimeoutMillis: 600000, heartbeatIntervalMillis: 500}}";
+        admin("{replSetInitiate: " + config.formatted(set, 1, members) + "}");
+        Program.eventually("a primary", () -> admin("{hello: 1}").getBoolean("isWritablePrimary"));
         for (Mongod follower : followers) {
             follower.client();
-            members.add("{_id: %d, host: '%s', priority: 0, votes: 0}".formatted(members.size(), follower.address()));
+            members.add("{_id: %d, host: '%s', priority: 0}".formatted(members.size(), follower.address()));
+            admin("{replSetReconfig: " + config.formatted(set, 1_000 * members.size(), members) + "}");
+            Program.eventually("it votes", () -> admin("{replSetGetStatus: 1}").getInteger("votingMembersCount") == members.size());
         }
-        admin("{replSetInitiate: {_id: '%s', members: %s}}".formatted(set, members));
-        Program.eventually("a primary", () -> admin("{hello: 1}").getBoolean("isWritablePrimary"));
     }
 
-    public void failpoint(String name, boolean on) {
-        admin("{configureFailPoint: '%s', mode: '%s'}".formatted(name, on ? "alwaysOn" : "off"));
+    /** Sets a failpoint, at which the server waits until it is released. */
+    public void hold(String failpoint, String data) {
+        admin("{configureFailPoint: '%s', mode: 'alwaysOn', data: %s}".formatted(failpoint, data));
+    }
+
+    public void release(String failpoint) {
+        admin("{configureFailPoint: '%s', mode: 'off'}".formatted(failpoint));
     }
 
     @Override
