@@ -19,6 +19,7 @@ public record SourceCollection(Mongo mongo, String database, String name) {
     /** Boundaries are picked from a larger sample, which evens out the ranges. */
     private static final int SAMPLES_PER_RANGE = 16;
 
+    private static final long BYTES_PER_SAMPLE = 16 << 10;
     private static final int SMALL_BATCH = 1_000;
     private static final BsonDocument STATISTICS = BsonDocument.parse("{$collStats: {storageStats: {}}}");
     private static final BsonDocument TOTALS = BsonDocument.parse(
@@ -30,7 +31,12 @@ public record SourceCollection(Mongo mongo, String database, String name) {
         private static final long BATCH_BYTES = 1 << 20;
 
         public int documentsPerBatch() {
-            return Math.clamp(BATCH_BYTES / Math.max(64, bytes / Math.max(1, documents)), 2, Integer.MAX_VALUE);
+            return documentsIn(BATCH_BYTES);
+        }
+
+        /** At least two. */
+        int documentsIn(long space) {
+            return Math.clamp(space / Math.max(64, bytes / Math.max(1, documents)), 2, Integer.MAX_VALUE);
         }
     }
 
@@ -43,9 +49,14 @@ public record SourceCollection(Mongo mongo, String database, String name) {
                 .orElse(new Size(0, 0));
     }
 
-    /** Documents at random, or all if there are no more. */
-    public RawDocuments sample(int size) {
-        return few(documents -> documents.aggregate(List.of(Aggregates.sample(size))));
+    /** So many documents at random; fewer if they are large, and all if there are no more. */
+    public RawDocuments sample(int most) {
+        Size size = size();
+        int count = Math.min(most, size.documentsIn(most * BYTES_PER_SAMPLE));
+        // To draw most of a collection the server would sort it.
+        return few(documents -> count >= size.documents()
+                ? documents.find().limit(count)
+                : documents.aggregate(List.of(Aggregates.sample(count))));
     }
 
     /** The first or the last document by an index that is ready. Between them they show whether its types are mixed. */

@@ -188,13 +188,24 @@ public final class Target {
         if (!keys.isEmpty()) {
             String older = stamp.map(column -> " AND " + ChSql.name(column) + " <= " + time(notAfter))
                     .orElse("");
-            clickHouse.execute(statement("DELETE FROM " + name().sql() + " WHERE " + hasKeyOf(keys) + older)
+            // A mutation ignores transform_null_in, but within an array NULL equals NULL.
+            String among = hasNullableKey() ? among("[tuple(%s)] IN (SELECT [tuple(*)] FROM %s)", keys) : hasKeyOf(keys);
+            clickHouse.execute(statement("DELETE FROM " + name().sql() + " WHERE " + among + older)
                     .with("allow_nondeterministic_mutations", 1));
         }
     }
 
     /** A condition, for a {@link #statement}, that holds for the rows that share a key with a row of the block. */
     public String hasKeyOf(Block rows) {
+        return among("(%s) IN (SELECT * FROM %s)", rows);
+    }
+
+    private boolean hasNullableKey() {
+        return key().stream().anyMatch(field -> field.type().isNullable());
+    }
+
+    /** Fills in the key's columns, and a table of the block's keys. */
+    private String among(String template, Block rows) {
         Block keys = rows.keys();
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try {
@@ -202,11 +213,8 @@ public final class Target {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return "(%s) IN (SELECT * FROM format(Native, %s, base64Decode('%s')))"
-                .formatted(
-                        ChSql.names(key().stream().map(Field::name).toList()),
-                        ChSql.literal(keys.structure()),
-                        Base64.getEncoder().encodeToString(bytes.toByteArray()));
+        String sent = "format(Native, %s, base64Decode('%s'))".formatted(ChSql.literal(keys.structure()), Base64.getEncoder().encodeToString(bytes.toByteArray()));
+        return template.formatted(ChSql.names(key().stream().map(Field::name).toList()), sent);
     }
 
     /** A statement that may be long, and that sees what any replica has been sent. */
@@ -214,8 +222,7 @@ public final class Target {
         return Statement.of(sql)
                 .with("max_query_size", Math.max(1 << 18, 4L * sql.length()))
                 .with(
-                        "transform_null_in",
-                        key().stream().anyMatch(field -> field.type().isNullable()) ? 1 : 0)
+                        "transform_null_in", hasNullableKey() ? 1 : 0)
                 .with("select_sequential_consistency", table.isReplicated() ? 1 : 0);
     }
 

@@ -65,8 +65,8 @@ class ClusterIT {
 
         secondary.hold(IndexIT.SCAN, "{fieldsToMatch: {_id: 600}}");
         Program dryRun = box.set("TIDEMARK_MONGODB_URL", url + "&readPreference=secondary").start("run", "it", "--dry-run");
-        assertThat(shown.until(dryRun, detail -> detail.path("done").asInt() == 600))
-                .contains("step 1 of 4: scanning documents · 60% (600 / 1,000)");
+        // A secondary stores documents in an order of its own, so it stops at any count.
+        assertThat(shown.until(dryRun, detail -> detail.path("total").asInt() > 0)).contains("step 1 of 4: scanning documents", "/ 1,000)");
         secondary.release(IndexIT.SCAN);
         assertThat(dryRun.exited(0).out()).contains("converted 1,000 of about 1,000 documents");
         assertThat(box.ch("SHOW TABLES")).isEmpty();

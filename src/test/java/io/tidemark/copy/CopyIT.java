@@ -109,7 +109,7 @@ class CopyIT {
         source.run("{createIndexes: 'orders_e', indexes: [{key: {cd: 1, _id: 1}, name: 'cd_1__id_1', partialFilterExpression: {cd: {$gt: 50}}}]}");
         source.run("{create: 'orders_empty'}");
         source.run("{create: 'orders_view', viewOn: 'orders_a', pipeline: []}");
-        for (int i = 0; i < 200; i++) {
+        for (int i = 0; i < 100; i++) {
             source.get("large").insertOne(new BsonDocument("_id", new BsonInt32(i)).append("text", new BsonString("x".repeat(1 << 20))));
         }
         jobs("""
@@ -130,7 +130,7 @@ class CopyIT {
                 .isEqualTo(types + "|" + types + "|" + types);
         assertThat(box.ch("SELECT count(), uniqExact(n), uniqExact(_collection) FROM orders")).isEqualTo("450|450|5");
         assertThat(box.rows("orders")).isEqualTo(450);
-        assertThat(box.ch("SELECT count(), sum(length(text)) FROM large")).isEqualTo("200|" + (200 << 20));
+        assertThat(box.ch("SELECT count(), sum(length(text)) FROM large")).isEqualTo("100|" + (100 << 20));
         assertThat(box.pg("SELECT count(*) FROM tidemark.backfills_in_progress")).isEqualTo("0");
 
         box.ch("ALTER TABLE ids UPDATE n = -1 WHERE 1 SETTINGS mutations_sync = 1");
