@@ -113,6 +113,13 @@
       <version>1.0.0</version>
     </dependency>
     <dependency>
+      <!-- The MongoDB driver's annotations refer to it, and the compiler warns without it. -->
+      <groupId>com.google.code.findbugs</groupId>
+      <artifactId>jsr305</artifactId>
+      <version>3.0.2</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <scope>test</scope>

@@ -76,7 +76,7 @@ public record IndexWait(
                 index.collection().name(),
                 place,
                 collections,
-                started ? Integer.valueOf(progress.stage().ordinal()) : null,
+                started ? Integer.valueOf(progress.stage().step()) : null,
                 Stage.STEPS,
                 started ? progress.stage().label() : null,
                 progress.total() > 0 ? Integer.valueOf((int) (progress.fraction() * 100)) : null,

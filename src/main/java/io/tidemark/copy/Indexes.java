@@ -17,7 +17,7 @@ public final class Indexes {
     /** The name of the errand that runs {@link #build}. */
     public static final String ERRAND = "index build";
 
-    /** @param build how far it is, while it is building */
+    /** One index. While it is building, {@code build} says how far it is. */
     public record Entry(
             String collection,
             String index,

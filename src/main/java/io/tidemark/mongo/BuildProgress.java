@@ -22,20 +22,26 @@ import org.jspecify.annotations.Nullable;
 public record BuildProgress(
         Stage stage, long done, long total, @Nullable String shard, int shards) {
 
-    /** The counters start again at each. The ordinal is the step's number. */
+    /** The counters start again at each. */
     public enum Stage {
-        STARTING("starting"),
-        SCANNING("scanning documents"),
-        SORTING("sorting index keys"),
-        WRITING("writing index keys"),
-        DRAINING("applying writes made during the build");
+        STARTING(0, "starting"),
+        SCANNING(1, "scanning documents"),
+        SORTING(2, "sorting index keys"),
+        WRITING(3, "writing index keys"),
+        DRAINING(4, "applying writes made during the build");
 
         public static final int STEPS = 4;
 
+        private final int step;
         private final String label;
 
-        Stage(String label) {
+        Stage(int step, String label) {
+            this.step = step;
             this.label = label;
+        }
+
+        public int step() {
+            return step;
         }
 
         public String label() {

@@ -8,6 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Optional;
 import java.util.UUID;
 import org.bson.BSONException;
+import org.bson.BsonNull;
 import org.bson.BsonSerializationException;
 import org.bson.BsonType;
 import org.bson.BsonValue;
@@ -226,7 +227,7 @@ public final class Fields {
         try {
             return new RawBsonDocument(alone.array())
                     .decode(new BsonDocumentCodec())
-                    .get("");
+                    .get("", BsonNull.VALUE);
         } catch (BSONException | IllegalArgumentException | IndexOutOfBoundsException e) {
             throw malformed();
         }

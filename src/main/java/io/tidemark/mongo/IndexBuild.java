@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts or joins the build of an index, and watches it. The server carries on with a build whose watcher is gone. */
 public final class IndexBuild {
-    /** @param error why the server's progress cannot be read */
+    /** The server's progress, if it shows any, or why that cannot be read. */
     public record Reading(
             @Nullable BuildProgress progress, @Nullable String error) {}
 

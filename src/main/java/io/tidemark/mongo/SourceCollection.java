@@ -78,11 +78,13 @@ public record SourceCollection(Mongo mongo, String database, String name) {
      */
     public RawDocuments read(SortKey key, KeyRange range, String index, int batchSize) {
         BsonDocument from = range.from() == null ? null : range.from().document();
-        BsonDocument until = range.until() == null ? key.greatest() : range.until().document();
+        BsonDocument until =
+                range.until() == null ? key.greatest() : range.until().document();
         return raw(documents -> {
             List<MongoIterable<byte[]>> queries = new ArrayList<>();
             if (!until.equals(from)) {
-                queries.add(documents.find().hintString(index).min(from).max(until).sort(key.pattern()));
+                queries.add(
+                        documents.find().hintString(index).min(from).max(until).sort(key.pattern()));
             }
             if (range.until() == null) {
                 // An upper bound is never included, and none lies beyond this key.

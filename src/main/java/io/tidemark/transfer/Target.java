@@ -189,7 +189,8 @@ public final class Target {
             String older = stamp.map(column -> " AND " + ChSql.name(column) + " <= " + time(notAfter))
                     .orElse("");
             // A mutation ignores transform_null_in, but within an array NULL equals NULL.
-            String among = hasNullableKey() ? among("[tuple(%s)] IN (SELECT [tuple(*)] FROM %s)", keys) : hasKeyOf(keys);
+            String among =
+                    hasNullableKey() ? among("[tuple(%s)] IN (SELECT [tuple(*)] FROM %s)", keys) : hasKeyOf(keys);
             clickHouse.execute(statement("DELETE FROM " + name().sql() + " WHERE " + among + older)
                     .with("allow_nondeterministic_mutations", 1));
         }
@@ -213,7 +214,8 @@ public final class Target {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        String sent = "format(Native, %s, base64Decode('%s'))".formatted(ChSql.literal(keys.structure()), Base64.getEncoder().encodeToString(bytes.toByteArray()));
+        String sent = "format(Native, %s, base64Decode('%s'))"
+                .formatted(ChSql.literal(keys.structure()), Base64.getEncoder().encodeToString(bytes.toByteArray()));
         return template.formatted(ChSql.names(key().stream().map(Field::name).toList()), sent);
     }
 
@@ -221,8 +223,7 @@ public final class Target {
     public Statement statement(String sql) {
         return Statement.of(sql)
                 .with("max_query_size", Math.max(1 << 18, 4L * sql.length()))
-                .with(
-                        "transform_null_in", hasNullableKey() ? 1 : 0)
+                .with("transform_null_in", hasNullableKey() ? 1 : 0)
                 .with("select_sequential_consistency", table.isReplicated() ? 1 : 0);
     }
 

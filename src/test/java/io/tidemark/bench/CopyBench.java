@@ -32,7 +32,8 @@ class CopyBench {
                 'device-' || toString(number * 104729 %% 150001), toInt32(number %% 7), number / 8, toInt64(number %% 3600)))
             FROM numbers(%d)
             """;
-    private static final String FOUND = "SELECT count(), sum(cityHash64(* EXCEPT _id)) FROM (SELECT DISTINCT * FROM events)";
+    private static final String FOUND =
+            "SELECT count(), sum(cityHash64(* EXCEPT _id)) FROM (SELECT DISTINCT * FROM events)";
 
     @RegisterExtension
     final Sandbox box = new Sandbox();
@@ -57,7 +58,8 @@ class CopyBench {
 
         new Race(
                         "Copy of %,d documents".formatted(rows),
-                        () -> box.ch("DROP TABLE IF EXISTS events SYNC;\nCREATE TABLE events (" + COLUMNS + ") ENGINE = MergeTree ORDER BY _id"),
+                        () -> box.ch("DROP TABLE IF EXISTS events SYNC;\nCREATE TABLE events (" + COLUMNS
+                                + ") ENGINE = MergeTree ORDER BY _id"),
                         () -> assertThat(box.ch(FOUND)).isEqualTo(right))
                 .add("tidemark run", () -> copy("usual", rows))
                 .add("ClickHouse's mongodb()", () -> box.ch("INSERT INTO events SELECT * FROM " + function))

@@ -1,6 +1,5 @@
 package io.tidemark.copy;
 
-import java.util.stream.IntStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,6 +13,7 @@ import io.tidemark.run.Reject;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
@@ -23,8 +23,20 @@ import org.bson.BsonInt32;
 
 class ConverterTest {
     private static final List<String> TYPES = List.of(
-            "String", "Nullable(Int8)", "UInt64", "Nullable(Float32)", "Decimal(10, 2)", "DateTime64(3)", "Date", "UUID",
-            "FixedString(24)", "Bool", "Array(String)", "Array(Array(Nullable(Int64)))", "JSON", "Enum8('a' = 1)");
+            "String",
+            "Nullable(Int8)",
+            "UInt64",
+            "Nullable(Float32)",
+            "Decimal(10, 2)",
+            "DateTime64(3)",
+            "Date",
+            "UUID",
+            "FixedString(24)",
+            "Bool",
+            "Array(String)",
+            "Array(Array(Nullable(Int64)))",
+            "JSON",
+            "Enum8('a' = 1)");
 
     @Property(tries = 2_000, seed = "7")
     void anyValueInAnyColumnIsARowOrARejectThatLeavesNoTrace(@ForAll long seed) {
@@ -46,7 +58,8 @@ class ConverterTest {
     @Property(tries = 500, seed = "7")
     void aProposedTableTakesEveryDocumentOfItsSample(@ForAll long seed) {
         RandomBson values = new RandomBson(new Random(seed));
-        List<byte[]> sample = Stream.generate(() -> RandomBson.bytes(values.document(2).append("_id", values.value(0))))
+        List<byte[]> sample = Stream.generate(
+                        () -> RandomBson.bytes(values.document(2).append("_id", values.value(0))))
                 .limit(3)
                 .toList();
         Proposal proposal = new Proposal(Map.of());
@@ -54,9 +67,13 @@ class ConverterTest {
         Map<String, String> columns = proposal.columns(false);
         List<String> types = List.copyOf(columns.values());
         Converter converter = new Converter(
-                columns.keySet().stream().map(Origin::byName).toList(), types.stream().map(ChType::parse).toList(), "c");
+                columns.keySet().stream().map(Origin::byName).toList(),
+                types.stream().map(ChType::parse).toList(),
+                "c");
 
-        assertThat(sample).allSatisfy(document -> assertThat(converter.add(document, block(types))).isNull());
+        assertThat(sample)
+                .allSatisfy(document ->
+                        assertThat(converter.add(document, block(types))).isNull());
     }
 
     @Example
@@ -65,7 +82,8 @@ class ConverterTest {
         twice[new String(twice, UTF_8).indexOf('b')] = 'a';
         List<String> types = List.of("String", "String");
 
-        assertThat(converter(types, "_id", "a").add(twice, block(types)).cause()).contains("the field a twice");
+        assertThat(converter(types, "_id", "a").add(twice, block(types)).cause())
+                .contains("the field a twice");
     }
 
     @Example
@@ -78,7 +96,9 @@ class ConverterTest {
 
     private static Converter converter(List<String> types, String... origins) {
         return new Converter(
-                Stream.of(origins).map(Origin::parse).toList(), types.stream().map(ChType::parse).toList(), "c");
+                Stream.of(origins).map(Origin::parse).toList(),
+                types.stream().map(ChType::parse).toList(),
+                "c");
     }
 
     private static Block block(List<String> types) {

@@ -21,14 +21,17 @@ class CopyCrashIT {
     @Test
     void aKilledRunIsFinishedByTwoOthers() {
         createTarget();
-        source.insert("events_a", 3_000, i -> "{_id: %d, n: %d, cd: %s}".formatted(i, i, i % 9 == 0 ? "null" : i % 100));
+        source.insert(
+                "events_a", 3_000, i -> "{_id: %d, n: %d, cd: %s}".formatted(i, i, i % 9 == 0 ? "null" : i % 100));
         source.insert("events_b", 3_000, i -> "{_id: 'k%d', n: %d}".formatted(i, 3_000 + i));
-        String job = "jobs: {it: {kind: copy, from: " + box.name + ".events_*, order_by: [cd, _id], chunk_size: 500, max_rate: %d}}";
+        String job = "jobs: {it: {kind: copy, from: " + box.name
+                + ".events_*, order_by: [cd, _id], chunk_size: 500, max_rate: %d}}";
         box.jobs(job.formatted(10));
         Program first = box.start("run", "it");
         eventually("some rows are sent", () -> box.rows("it") > 0);
         first.kill();
-        assertThat(box.pg("SELECT job, target FROM tidemark.backfills_in_progress")).isEqualTo("it|events");
+        assertThat(box.pg("SELECT job, target FROM tidemark.backfills_in_progress"))
+                .isEqualTo("it|events");
 
         box.jobs(job.formatted(4_000));
         Program second = box.start("run", "it");
@@ -56,7 +59,8 @@ class CopyCrashIT {
         assertEachOnce(3_000);
 
         // Now in chunks, and into a target that has one document of each id.
-        box.ch("TRUNCATE events; \n TRUNCATE sums; \n INSERT INTO events SELECT toString(number), number FROM numbers(1000)");
+        box.ch(
+                "TRUNCATE events; \n TRUNCATE sums; \n INSERT INTO events SELECT toString(number), number FROM numbers(1000)");
         box.jobs(job.formatted(", chunk_size: 700, max_rate: 2000"));
         proxy.loseReplyTo("insert_deduplication_token");
         box.succeed("run", "it", "--again");
@@ -75,6 +79,7 @@ class CopyCrashIT {
         assertThat(box.ch("SELECT count(), uniqExact(n), (SELECT sum(rows) FROM sums) FROM events"))
                 .isEqualTo(documents + "|" + documents + "|" + documents);
         assertThat(box.rows("it")).isEqualTo(documents);
-        assertThat(box.pg("SELECT count(*) FROM tidemark.backfills_in_progress")).isEqualTo("0");
+        assertThat(box.pg("SELECT count(*) FROM tidemark.backfills_in_progress"))
+                .isEqualTo("0");
     }
 }

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.util.List;
-import java.util.stream.Stream;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
@@ -69,19 +68,22 @@ class CopyIT {
                 """);
 
         JsonNode dryRun = box.succeed("run", "sales", "--dry-run", "--json").json();
-        assertThat(dryRun.get("summary").asText()).contains("converted 8 of about 8 documents; 6 of them would be rejected");
+        assertThat(dryRun.get("summary").asText())
+                .contains("converted 8 of about 8 documents; 6 of them would be rejected");
         assertThat(dryRun.get("rows").toString()).contains("0.005 does not fit Decimal(10, 2)");
         assertThat(box.ch("SELECT count() FROM sales")).isEqualTo("0");
 
         box.run("run", "sales").exited(1);
 
-        assertThat(box.ch("SELECT * EXCEPT (raw, doc), hex(raw) FROM sales ORDER BY id FORMAT TSVRaw")).isEqualTo("""
+        assertThat(box.ch("SELECT * EXCEPT (raw, doc), hex(raw) FROM sales ORDER BY id FORMAT TSVRaw"))
+                .isEqualTo("""
                 2|0|9|\\N|\\N|\\N|[]|\\N|??|\\N|[]|\\N|\\N|sales|{}|\\N
                 65f000000000000000000001|19.99|3|12345678901234567890.123456789012|1965-01-02 03:04:05.678|\
                 3b241101-e2bb-4255-8caf-4136c566a962|['a','5']|a|DE|{"cc":"DE","at":{"$date":"2026-01-01T00:00:00Z"}}|\
                 ['x',NULL]|1|2|sales|{"items":[{"sku":"x"},{}],"a":{"b":2},"other":[1,2.5,null]}|FF00""");
         assertThat(box.ch("SELECT doc.`a%2Eb`, doc.a.b FROM sales WHERE n = 3")).isEqualTo("1|2");
-        assertThat(box.pg("SELECT key, column_name, cause FROM tidemark.reject ORDER BY key")).isEqualTo("""
+        assertThat(box.pg("SELECT key, column_name, cause FROM tidemark.reject ORDER BY key"))
+                .isEqualTo("""
                 (sales, "{\\"$binary\\": {\\"base64\\": \\"/wA=\\", \\"subType\\": \\"00\\"}}")|amount|'1' does not fit Decimal(10, 2)
                 (sales, absent)|amount|NULL does not fit Decimal(10, 2)
                 (sales, cents)|amount|0.005 does not fit Decimal(10, 2)
@@ -99,18 +101,28 @@ class CopyIT {
     void noDocumentIsMissedForTheTypeOfItsKeyOrOrderField() {
         int types = KEYS.size();
         source.insert("ids", types, i -> "{_id: %s, n: %d}".formatted(KEYS.get(i), i));
-        source.insert("orders_a", 90, i -> "{_id: %d, n: %d%s}".formatted(i, i, i % 18 == 17 ? "" : ", cd: " + KEYS.get(i % 18)));
+        source.insert(
+                "orders_a",
+                90,
+                i -> "{_id: %d, n: %d%s}".formatted(i, i, i % 18 == 17 ? "" : ", cd: " + KEYS.get(i % 18)));
         source.insert("orders_b", 90, i -> "{_id: %d, n: %d, cd: [%d, %d]}".formatted(i, 90 + i, i, 1000 - i));
         source.run("{create: 'orders_c', collation: {locale: 'de', numericOrdering: true, strength: 1}}");
-        source.insert("orders_c", 90, i -> "{_id: '%s%d', n: %d, cd: '%s'}".formatted(i % 2 == 0 ? "a" : "B", i, 180 + i, "aÄbZ".charAt(i % 4)));
+        source.insert(
+                "orders_c",
+                90,
+                i -> "{_id: '%s%d', n: %d, cd: '%s'}"
+                        .formatted(i % 2 == 0 ? "a" : "B", i, 180 + i, "aÄbZ".charAt(i % 4)));
         source.run("{create: 'orders_d', clusteredIndex: {key: {_id: 1}, unique: true}}");
         source.insert("orders_d", 90, i -> "{_id: %d, n: %d, cd: [1, 2]}".formatted(i, 270 + i));
         source.insert("orders_e", 90, i -> "{_id: %d, n: %d, cd: %d}".formatted(i, 360 + i, i));
-        source.run("{createIndexes: 'orders_e', indexes: [{key: {cd: 1, _id: 1}, name: 'cd_1__id_1', partialFilterExpression: {cd: {$gt: 50}}}]}");
+        source.run(
+                "{createIndexes: 'orders_e', indexes: [{key: {cd: 1, _id: 1}, name: 'cd_1__id_1', partialFilterExpression: {cd: {$gt: 50}}}]}");
         source.run("{create: 'orders_empty'}");
         source.run("{create: 'orders_view', viewOn: 'orders_a', pipeline: []}");
         for (int i = 0; i < 100; i++) {
-            source.get("large").insertOne(new BsonDocument("_id", new BsonInt32(i)).append("text", new BsonString("x".repeat(1 << 20))));
+            source.get("large")
+                    .insertOne(new BsonDocument("_id", new BsonInt32(i))
+                            .append("text", new BsonString("x".repeat(1 << 20))));
         }
         jobs("""
                   ids: {kind: copy, from: $db.ids, chunk_size: 6, max_rate: 8}
@@ -119,7 +131,11 @@ class CopyIT {
                 """);
 
         assertThat(box.succeed("plan", "orders").out())
-                .contains("CREATE TABLE IF NOT EXISTS", "`n` Nullable(Int64)", "`_rest` String", "ORDER BY (`_collection`, `_id`)")
+                .contains(
+                        "CREATE TABLE IF NOT EXISTS",
+                        "`n` Nullable(Int64)",
+                        "`_rest` String",
+                        "ORDER BY (`_collection`, `_id`)")
                 .contains("The index {cd:1,_id:1} on " + box.name + ".orders_a is missing");
         assertThat(box.ch("SHOW TABLES")).isEmpty();
         assertThat(source.get("orders_a").listIndexes()).hasSize(1);
@@ -128,10 +144,12 @@ class CopyIT {
 
         assertThat(box.ch("SELECT count(), uniqExact(n), uniqExact(ifNull(_id, 'null')) FROM ids"))
                 .isEqualTo(types + "|" + types + "|" + types);
-        assertThat(box.ch("SELECT count(), uniqExact(n), uniqExact(_collection) FROM orders")).isEqualTo("450|450|5");
+        assertThat(box.ch("SELECT count(), uniqExact(n), uniqExact(_collection) FROM orders"))
+                .isEqualTo("450|450|5");
         assertThat(box.rows("orders")).isEqualTo(450);
         assertThat(box.ch("SELECT count(), sum(length(text)) FROM large")).isEqualTo("100|" + (100 << 20));
-        assertThat(box.pg("SELECT count(*) FROM tidemark.backfills_in_progress")).isEqualTo("0");
+        assertThat(box.pg("SELECT count(*) FROM tidemark.backfills_in_progress"))
+                .isEqualTo("0");
 
         box.ch("ALTER TABLE ids UPDATE n = -1 WHERE 1 SETTINGS mutations_sync = 1");
         jobs("  ids: {kind: copy, from: $db.ids}\n  orders: {kind: copy, from: $db.orders_*}");

@@ -1,8 +1,5 @@
 package io.tidemark.copy;
 
-import java.util.ArrayList;
-import java.nio.file.Path;
-import java.nio.file.Files;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -12,6 +9,9 @@ import io.tidemark.testing.Mongod;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -34,8 +34,12 @@ class IndexIT {
         server.hold(SCAN, "{fieldsToMatch: {_id: 1540}}");
         Program run = box.start("run", "it");
 
-        assertThat(shown.until(run, detail -> detail.path("place").asInt() == 2 && (detail.path("done").asInt() >= 540 || detail.hasNonNull("error"))))
-                .startsWith("building the {cd:1,_id:1} index on events_b, collection 2 of 2 · step 1 of 4: scanning documents · 54% (540 / 1,000) · waiting ");
+        assertThat(shown.until(
+                        run,
+                        detail -> detail.path("place").asInt() == 2
+                                && (detail.path("done").asInt() >= 540 || detail.hasNonNull("error"))))
+                .startsWith(
+                        "building the {cd:1,_id:1} index on events_b, collection 2 of 2 · step 1 of 4: scanning documents · 54% (540 / 1,000) · waiting ");
         shown.until(run, detail -> detail.path("waited_seconds").asInt() >= 3);
         JsonNode status = box.succeed("status", "it", "--json").json();
         assertThat(status.get("state").asText()).isEqualTo("running");
@@ -47,7 +51,10 @@ class IndexIT {
 
         server.hold(WRITE, "{iteration: 250, indexNames: ['cd_1__id_1']}");
         server.release(SCAN);
-        assertThat(shown.until(run, detail -> detail.path("step").asInt() == 3 && detail.path("done").asInt() >= 250))
+        assertThat(shown.until(
+                        run,
+                        detail -> detail.path("step").asInt() == 3
+                                && detail.path("done").asInt() >= 250))
                 .contains("step 3 of 4: writing index keys · 25% (250 / 1,000)");
 
         server.release(WRITE);
@@ -62,7 +69,9 @@ class IndexIT {
         shown.until(failing, Shown::isReading);
         server.release(SCAN);
         assertThat(failing.exited(1).err()).contains("cannot build the index {x:1,y:1,_id:1}", "parallel arrays");
-        assertThat(shown.now().path("detail").isNull()).as("a build that failed is shown no more").isTrue();
+        assertThat(shown.now().path("detail").isNull())
+                .as("a build that failed is shown no more")
+                .isTrue();
     }
 
     @Test
@@ -79,14 +88,21 @@ class IndexIT {
         CompletableFuture<Void> theirs = CompletableFuture.runAsync(
                 () -> source.run("{createIndexes: 'events_a', indexes: [{key: {cd: 1.0, _id: 1.0}, name: 'theirs'}]}"),
                 Thread.ofPlatform()::start);
-        Program.eventually("the index is listed", () -> source.get("events_a").listIndexes().into(new ArrayList<>()).size() == 2);
+        Program.eventually(
+                "the index is listed",
+                () -> source.get("events_a")
+                                .listIndexes()
+                                .into(new ArrayList<>())
+                                .size()
+                        == 2);
 
         JsonNode listed = box.succeed("indexes", "it", "--json").json();
         assertThat(listed.findValuesAsText("state")).containsExactly("building", "missing");
         assertThat(listed.at("/0/build/error").asText()).contains("not authorized", "inprog");
 
         Program build = box.start("indexes", "it", "--build");
-        assertThat(shown.until(build, Shown::isReading)).contains("collection 1 of 2 · progress unknown: MongoDB: not authorized");
+        assertThat(shown.until(build, Shown::isReading))
+                .contains("collection 1 of 2 · progress unknown: MongoDB: not authorized");
 
         admin.run("{configureFailPoint: '%s', mode: 'off'}".formatted(SCAN));
         theirs.join();
@@ -100,15 +116,33 @@ class IndexIT {
         String pem = box.folder.resolve("server.pem").toString();
         assertThat(new ProcessBuilder(
                                 Servers.home().resolve("tools/bin/openssl").toString(),
-                                "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-days", "2",
-                                "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem)
+                                "req",
+                                "-x509",
+                                "-newkey",
+                                "ec",
+                                "-pkeyopt",
+                                "ec_paramgen_curve:P-256",
+                                "-noenc",
+                                "-days",
+                                "2",
+                                "-subj",
+                                "/CN=test",
+                                "-addext",
+                                "subjectAltName=IP:127.0.0.1",
+                                "-keyout",
+                                pem,
+                                "-out",
+                                pem)
                         .start()
                         .waitFor())
                 .isZero();
         String certificate = Files.readString(Path.of(pem)).replaceFirst("(?s).*(?=-----BEGIN CERT)", "");
         String ca = box.write("ca.pem", certificate).toString();
         Mongod server = box.closing(Mongod.start(
-                "--tlsMode=allowTLS", "--tlsCertificateKeyFile=" + pem, "--tlsCAFile=" + ca, "--tlsAllowConnectionsWithoutCertificates"));
+                "--tlsMode=allowTLS",
+                "--tlsCertificateKeyFile=" + pem,
+                "--tlsCAFile=" + ca,
+                "--tlsAllowConnectionsWithoutCertificates"));
         fill(server.client());
         String url = "mongodb://" + server.address() + "/?tls=true&serverSelectionTimeoutMS=";
 

@@ -11,12 +11,12 @@ import java.util.function.Predicate;
 record Shown(Sandbox box, String job) {
     private static final String ACTIVITY = """
             SELECT coalesce(errand, (SELECT activity FROM tidemark.run WHERE run.job = job.name ORDER BY id DESC LIMIT 1), '{}')
-            FROM tidemark.job WHERE name = '%s'
+            FROM tidemark.job WHERE name =
             """;
 
     JsonNode now() throws IOException {
         boolean started = box.pg("SELECT to_regclass('tidemark.job') IS NULL").equals("f");
-        return new ObjectMapper().readTree(started ? box.pg(ACTIVITY.formatted(job)) : "{}");
+        return new ObjectMapper().readTree(started ? box.pg(ACTIVITY + "'" + job + "'") : "{}");
     }
 
     /** Waits until the detail passes, and returns the message that goes with it. */

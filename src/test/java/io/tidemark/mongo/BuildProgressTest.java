@@ -39,7 +39,7 @@ class BuildProgressTest {
                         .distinct())
                 .containsExactly(Stage.SCANNING, Stage.SORTING, Stage.WRITING, Stage.DRAINING);
         assertThat(shown.stream()
-                        .map(now -> now.stage().ordinal() * 2 + now.fraction())
+                        .map(now -> now.stage().step() * 2 + now.fraction())
                         .toList())
                 .isSorted();
     }

@@ -33,6 +33,7 @@ import org.bson.types.ObjectId;
 
 /** Documents of every BSON type, from a seed. */
 public record RandomBson(Random random) {
+    private static final List<BsonType> TYPES = List.of(BsonType.values());
     private static final List<String> LETTERS = List.of("a", "b", ".", "\"", "\\", "\n", "é", "😀", " ");
 
     public static byte[] bytes(BsonDocument document) {
@@ -53,7 +54,7 @@ public record RandomBson(Random random) {
     }
 
     public BsonValue value(int depth) {
-        return switch (BsonType.values()[random.nextInt(BsonType.values().length)]) {
+        return switch (TYPES.get(random.nextInt(TYPES.size()))) {
             case DOUBLE ->
                 new BsonDouble(random.nextInt(9) == 0 ? Double.NaN : Double.longBitsToDouble(random.nextLong()));
             case STRING, END_OF_DOCUMENT -> new BsonString(text() + (random.nextBoolean() ? "\0" : ""));

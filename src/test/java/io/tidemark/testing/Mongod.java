@@ -74,14 +74,17 @@ public final class Mongod implements AutoCloseable {
     public void lead(String set, Mongod... followers) {
         List<String> members = new ArrayList<>(List.of("{_id: 0, host: '" + address() + "'}"));
         // Alone it is elected at once. It must not step down when a busy machine delays a heartbeat.
-        String config = "{_id: '%s', version: %d, members: %s, settings: {electionTimeoutMillis: 600000, heartbeatIntervalMillis: 500}}";
+        String config =
+                "{_id: '%s', version: %d, members: %s, settings: {electionTimeoutMillis: 600000, heartbeatIntervalMillis: 500}}";
         admin("{replSetInitiate: " + config.formatted(set, 1, members) + "}");
         Program.eventually("a primary", () -> admin("{hello: 1}").getBoolean("isWritablePrimary"));
         for (Mongod follower : followers) {
             follower.client();
             members.add("{_id: %d, host: '%s', priority: 0}".formatted(members.size(), follower.address()));
             admin("{replSetReconfig: " + config.formatted(set, 1_000 * members.size(), members) + "}");
-            Program.eventually("it votes", () -> admin("{replSetGetStatus: 1}").getInteger("votingMembersCount") == members.size());
+            Program.eventually(
+                    "it votes",
+                    () -> admin("{replSetGetStatus: 1}").getInteger("votingMembersCount") == members.size());
         }
     }
 
