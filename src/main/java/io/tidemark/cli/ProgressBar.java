@@ -4,6 +4,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.Job;
+import io.tidemark.run.State;
 import io.tidemark.run.engine.Status;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -53,10 +54,14 @@ final class ProgressBar implements AutoCloseable {
         if (!status.busy()) {
             return;
         }
-        String line = Texts.plain(
-                Stream.of(status.job(), bar(status), status.phase(), Texts.progress(status), status.message())
-                        .filter(part -> !part.isEmpty())
-                        .collect(Collectors.joining("  ")));
+        String line = Texts.plain(Stream.of(
+                        status.job(),
+                        bar(status),
+                        status.phase(),
+                        status.state() == State.RUNNING ? Texts.progress(status) : "",
+                        status.message())
+                .filter(part -> !part.isEmpty())
+                .collect(Collectors.joining("  ")));
         if (terminal) {
             // With wrapping off, the terminal cuts a line that is too long, and the next one replaces it whole.
             System.err.print(CLEAR_LINE + "\033[?7l" + line + "\033[?7h\r");

@@ -24,11 +24,11 @@ final class Texts {
         String took = status.started() == null || status.finished() == null
                 ? ""
                 : " in " + Durations.format(Duration.between(status.started(), status.finished()));
-        return plain("%s: %s, %,d rows%s%s"
+        return plain("%s: %s, %s%s%s"
                 .formatted(
                         status.job(),
                         status.state(),
-                        status.rows(),
+                        rows(status.rows()),
                         took,
                         status.message().isEmpty() ? "" : " (" + status.message() + ")"));
     }
@@ -37,7 +37,7 @@ final class Texts {
     static String progress(Status status) {
         StringJoiner text = new StringJoiner(", ");
         if (status.rows() > 0) {
-            text.add("%,d rows".formatted(status.rows()));
+            text.add(rows(status.rows()));
         }
         if (status.rate() > 0) {
             text.add("%,.0f/s".formatted(status.rate()));
@@ -85,7 +85,7 @@ final class Texts {
     }
 
     static String of(Verdict verdict) {
-        return "%,d rows compared, ".formatted(verdict.compared())
+        return rows(verdict.compared()) + " compared, "
                 + (verdict.differing() == 0
                         ? "no difference"
                         : "%,d differing, %,d repaired".formatted(verdict.differing(), verdict.repaired()));
@@ -122,6 +122,10 @@ final class Texts {
     /** A value from a user's row must not steer the terminal. */
     static String plain(String text) {
         return CharMatcher.javaIsoControl().replaceFrom(text, ' ');
+    }
+
+    private static String rows(long count) {
+        return count == 1 ? "1 row" : "%,d rows".formatted(count);
     }
 
     private static String time(@Nullable Instant time) {

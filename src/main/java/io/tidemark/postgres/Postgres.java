@@ -1,5 +1,6 @@
 package io.tidemark.postgres;
 
+import com.google.common.primitives.Ints;
 import io.agroal.api.AgroalDataSource;
 import io.quarkus.agroal.DataSource;
 import io.tidemark.base.Setting;
@@ -26,6 +27,12 @@ public class Postgres implements Store {
         void close() throws SQLException;
     }
 
+    /** How long a server may stay silent before it counts as gone. A network that drops packets gives no other sign. */
+    private static final Duration LONGEST_SILENCE = Duration.ofMinutes(5);
+
+    /** What a transaction gets beyond its timeout: for the server to report it, and for us between statements. */
+    private static final Duration GRACE = Duration.ofSeconds(30);
+
     private final Instance<AgroalDataSource> pool;
 
     Postgres(@DataSource("source") Instance<AgroalDataSource> pool) {
@@ -36,6 +43,7 @@ public class Postgres implements Store {
     public <T> T session(Use<T> use) {
         Setting.POSTGRES_URL.required();
         try (Connection connection = pool.get().getConnection()) {
+            connection.setNetworkTimeout(Runnable::run, (int) LONGEST_SILENCE.toMillis());
             return use.with(new Session(connection));
         } catch (SQLException e) {
             throw PostgresFaults.of(e, Setting.POSTGRES_URL);
@@ -70,10 +78,13 @@ public class Postgres implements Store {
     private <T> T transaction(String mode, Duration timeout, Use<T> use) {
         return session(session -> {
             Connection connection = session.connection();
+            long patience = timeout.plus(GRACE).toMillis();
+            connection.setNetworkTimeout(Runnable::run, Ints.saturatedCast(patience));
             connection.setAutoCommit(false);
             // The pool would commit what is left open, by turning auto-commit on again.
             try (Rollback _ = connection::rollback) {
-                session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis());
+                session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis()
+                        + "; SET LOCAL idle_in_transaction_session_timeout = " + patience);
                 T result = use.with(session);
                 connection.commit();
                 return result;

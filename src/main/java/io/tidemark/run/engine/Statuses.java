@@ -81,6 +81,7 @@ public class Statuses {
         String hold = running ? facts.hold() : null;
         String message = messageOf(facts, state, enabled)
                 .or(() -> Optional.ofNullable(hold))
+                .filter(_ -> facts.errand() == null)
                 .orElse(activity.message());
         Map<String, Number> gauges = Map.of();
         try {

@@ -15,7 +15,6 @@ import io.tidemark.run.ledger.UnitRow;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jboss.logging.Logger;
 
@@ -102,12 +101,9 @@ final class Worker {
                                 .formatted(job.rejects, work.maxRejects(), job.name));
                 shift.halt();
             }
-            String held = unit.hold;
-            Instant until = unit.heldUntil;
+            unit.hold = null;
             change.accept(job, unit);
-            if (held != null && Objects.equals(until, unit.heldUntil)) {
-                unit.hold = null;
-            }
+            unit.heldUntil = unit.hold == null ? null : unit.heldUntil;
         });
         if (addsUnits) {
             shift.wake();

@@ -97,8 +97,9 @@ public class UnitRow extends PanacheEntityBase {
         awaiting = false;
     }
 
+    /** Holds that follow one another with no step between them count as one. */
     public void hold(JobRow of, String reason, Instant until) {
-        of.holds += hold == null ? 1 : 0;
+        of.holds += heldUntil == null ? 1 : 0;
         hold = reason;
         heldUntil = until;
     }
