@@ -81,7 +81,11 @@ record Backfill(
                         + " again; set another key, or leave them out with where");
             }
         }
-        return checkTarget();
+        postgres.snapshot(CHECK_TIMEOUT, session -> {
+mapping.refuseMergedRows(session, spec.scope(Instant.now()).condition());
+return true;
+});
+return checkTarget();
     }
 
     /** Returns whether the target has rows, and if so refuses to inflate its views unasked. */

@@ -41,8 +41,10 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         }
     }
 
+    /** An index does not reach into the tables that inherit from its own. */
     private static final String UNIQUE_INDEX = """
             SELECT 1 FROM pg_index i WHERE indrelid = ?::oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+              AND NOT EXISTS (SELECT FROM pg_class WHERE oid = i.indrelid AND relkind = 'r' AND relhassubclass)
               AND ARRAY(SELECT attname::text FROM pg_attribute
                         WHERE attrelid = i.indrelid AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])) <@ ?::text[]
             """;
@@ -69,7 +71,7 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
                 name,
                 proposedTypes(session, source, values, targetKey),
                 targetKey,
-                isUnique(session, source, key)));
+                isUnique(session, source, key, "true")));
         Target target = new Target(
                 clickHouse,
                 table,
@@ -152,10 +154,10 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
     }
 
     /** A Replacing table would keep only one of the rows that share a key. */
-    private static boolean isUnique(Session session, PgTable source, List<PgTable.Column> key) {
+    private static boolean isUnique(Session session, PgTable source, List<PgTable.Column> key, String condition) {
         List<String> names = key.stream().map(PgTable.Column::name).toList();
         String shared =
-                "SELECT 1 FROM %s GROUP BY %s HAVING count(*) > 1 LIMIT 1".formatted(source.sql(), PgSql.names(names));
+                "SELECT 1 FROM %s WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1".formatted(source.sql(), condition, PgSql.names(names));
         return session.first(UNIQUE_INDEX, _ -> true, source.oid(), names.toArray(String[]::new))
                         .isPresent()
                 || session.first(shared, _ -> true).isEmpty();
@@ -182,7 +184,24 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         return new Column(value.expression(), value.origin(), value.type(), conversion);
     }
 
-    /** The query for the rows that meet a condition. */
+    /**
+ * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
+ * which. One that is sorted by the primary key, as far as it has its columns, is taken on trust.
+ */
+public void refuseMergedRows(Session session, String condition) {
+List<ChTable.Column> sorting = target.table().columns().stream().filter(column -> column.inSortingKey() || column.inPartitionKey()).toList();
+List<PgTable.Column> origins = sorting.stream().map(column -> target.indexOf(column.name())).filter(place -> place >= 0).flatMap(place -> columns.get(place).origin().stream()).toList();
+List<String> sorted = origins.stream().map(PgTable.Column::name).toList();
+boolean byPrimaryKey = origins.containsAll(key) && source.primaryKey().stream().limit(1).anyMatch(sorted::contains) ;
+if (!target.isReplacing() || NewTable.isProposed(target.table()) || target.version().filter(name -> target.indexOf(name) >= 0).isPresent() || byPrimaryKey || origins.isEmpty() || origins.size() < sorting.size()) {
+return;
+}
+if (!isUnique(session, source, origins, condition)) {
+throw new Refusal("%s keeps one row for each (%s), and %s has several; add the key to its ORDER BY, or map a version column that says which is to win".formatted(target.name(), String.join(", ", sorted), source.sql()));
+}
+}
+
+/** The query for the rows that meet a condition. */
     public String select(String condition) {
         return columns.stream()
                 .map(column -> column.expression() + column.conversion().cast())

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.LongStream;
 
 /**
  * Inserts each row once, whatever crashes or is lost.
@@ -138,15 +139,17 @@ public final class Writer {
      * none, since the source has changed, accounts for another of its key, unless it may stem from another block.
      */
     private Block lacking(Block rows, boolean replace) {
-        Multiset<Long> contents = HashMultiset.create();
-        Multiset<Long> keys = HashMultiset.create();
+        LongStream.Builder foundContents = LongStream.builder();
+LongStream.Builder foundKeys = LongStream.builder();
         target.lookUp(rows, found -> {
             for (int row = 0; row < found.rows(); row++) {
-                contents.add(found.rowHash(row));
-                keys.add(found.keyHash(row));
+                foundContents.add(found.rowHash(row));
+                foundKeys.add(found.keyHash(row));
             }
         });
-        if (keys.isEmpty()) {
+        Hashes contents = new Hashes(foundContents.build());
+Hashes keys = new Hashes(foundKeys.build());
+if (keys.isEmpty()) {
             return rows;
         }
         boolean allCompared = rows.fields().stream().allMatch(Field::isComparable);

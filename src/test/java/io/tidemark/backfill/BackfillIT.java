@@ -148,7 +148,7 @@ class BackfillIT {
     void refusesWhatItCannotDoExactlyAndChangesNothing() {
         box.pg("""
                 CREATE TABLE t (id int PRIMARY KEY, v text, at timestamptz);
-                INSERT INTO t VALUES (1, NULL, now());
+                INSERT INTO t VALUES (1, NULL, now()), (2, NULL, now());
                 CREATE TABLE keyless (id int)
                 """);
         box.ch("""
@@ -157,6 +157,7 @@ class BackfillIT {
                 CREATE TABLE numeric (id Int32, v Int32) ENGINE = MergeTree ORDER BY id;
                 CREATE TABLE no_id (v String, at DateTime) ENGINE = MergeTree ORDER BY v;
                 CREATE TABLE viewed (id Int32) ENGINE = ReplacingMergeTree ORDER BY id;
+                CREATE TABLE merging (id Int32, at DateTime) ENGINE = ReplacingMergeTree ORDER BY at;
                 CREATE TABLE ids (id Int32) ENGINE = ReplacingMergeTree ORDER BY id;
                 CREATE MATERIALIZED VIEW harmless TO ids AS SELECT id FROM viewed;
                 CREATE MATERIALIZED VIEW total ENGINE = SummingMergeTree ORDER BY tuple() AS SELECT count() AS n FROM viewed;
@@ -175,11 +176,12 @@ class BackfillIT {
                   i: {kind: backfill, from: t, to: viewed}
                   j: {kind: backfill, from: t, to: ids, columns: {idd: id}}
                   k: {kind: backfill, from: t, where: nonsense > 1}
+                  m: {kind: backfill, from: t, to: merging}
                   l: {kind: backfill, from: t, since: {column: att, last: 1d}}
                 """);
         String tables = box.ch("SELECT name, total_rows FROM system.tables WHERE database = currentDatabase()");
 
-        Program run = box.run("run", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l")
+        Program run = box.run("run", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m")
                 .exited(2);
 
         assertThat(run.err())
@@ -190,7 +192,7 @@ class BackfillIT {
                         "the version column n",
                         "column v is Int32",
                         "gets the key column id unchanged",
-                        "cuts its timestamps",
+                        "cuts its timestamps", "keeps one row for each (at)",
                         "the key column v is NULL",
                         "count twice in " + box.name + ".total;",
                         "no column idd; did you mean id?",
