@@ -74,7 +74,7 @@ final class Chunks {
         Chunk chunk;
         try {
             chunk = read(step, cursor, rows, block);
-            size.took(rows, block.bytes(), reading.elapsed());
+            size.took(rows, block.bytes() * copies(cursor), reading.elapsed());
             if (!chunk.read().complete()) {
                 return shrink(step, cursor, rows, block);
             }
@@ -112,16 +112,21 @@ final class Chunks {
             return new Chunk(
                     keys,
                     keys.equals(rest),
-                    reader.read(session, ranges.condition(keys) + " AND " + scope, block, size.bytes()));
+                    reader.read(session, ranges.condition(keys) + " AND " + scope, block, size.bytes() / copies(cursor)));
         });
     }
 
-    /** The chunk did not fit in its block. */
+    /** The rows that a plain target lacks are copied out into a second block. */
+private int copies(Cursor cursor) {
+return cursor.hadRows() && !backfill.target().isReplacing() ? 2 : 1;
+}
+
+/** The chunk did not fit in its block. */
     private Outcome shrink(Step step, Cursor cursor, long rows, Block block) {
         if (rows == 1 && cursor.rows() != 1) {
             throw Fault.lasting(
                     "the rows that share one key take more than %d MB; add a column to key that tells them apart"
-                            .formatted(size.bytes() >> 20));
+                            .formatted(size.bytes() / copies(cursor) >> 20));
         }
         size.halve(block.isEmpty() ? rows : Math.min(rows, block.rows()));
         step.advance(new Cursor(cursor.rest(), 0, cursor.hadRows()));

@@ -14,7 +14,9 @@ import java.util.Arrays;
 final class Bytes {
     private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
-    byte[] array = new byte[64];
+    private static final int LARGEST_STEP = 4 << 20;
+
+byte[] array = new byte[64];
     int size;
 
     /** Appends the low {@code width} bytes of the value, at most 8. */
@@ -87,7 +89,7 @@ final class Bytes {
     private void reserve(int more) {
         int needed = size + more + Long.BYTES;
         if (needed > array.length) {
-            array = Arrays.copyOf(array, Math.max(needed, array.length + array.length / 2));
+            array = Arrays.copyOf(array, Math.max(needed, array.length + Math.min(array.length, LARGEST_STEP)));
         }
     }
 }

@@ -11,8 +11,8 @@ import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.function.Predicate;
-import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
+import org.postgresql.jdbc.PgConnection;
 
 /** A row of {@code COPY BINARY}, read from front to back. Whatever is malformed is a {@code Fault}. */
 public final class CopyRow {
@@ -42,7 +42,7 @@ public final class CopyRow {
      * @return false if the reader stopped it, after which the transaction can only end
      */
     public static boolean forEach(Session session, String select, Predicate<CopyRow> reader) throws SQLException {
-        PGConnection connection = session.connection().unwrap(PGConnection.class);
+        PgConnection connection = session.connection().unwrap(PgConnection.class);
         CopyOut copy = connection.getCopyAPI().copyOut("COPY (" + select + ") TO STDOUT (FORMAT binary)");
         CopyRow row = new CopyRow();
         try {
@@ -54,15 +54,19 @@ public final class CopyRow {
                 opening = false;
             }
             return true;
-        } finally {
-            if (copy.isActive()) {
+} catch (OutOfMemoryError _) {
+// The driver holds each row whole. It has read half a message, so the connection is of no more use.
+connection.abort(Runnable::run);
+throw Fault.lasting("a row is too large for this process's memory; leave it out with where, or shorten it under columns");
+} finally {
+if (copy.isActive() && !connection.isClosed()) {
                 abandon(connection, copy);
             }
         }
     }
 
     /** The driver's own way to cancel leaves the rest of the rows in the connection. */
-    private static void abandon(PGConnection connection, CopyOut copy) throws SQLException {
+    private static void abandon(PgConnection connection, CopyOut copy) throws SQLException {
         connection.cancelQuery();
         try {
             while (copy.readFromCopy() != null) {

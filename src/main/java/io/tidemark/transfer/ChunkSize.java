@@ -13,8 +13,9 @@ public final class ChunkSize {
     private static final long FIRST = 1_000;
     private static final long MOST = 1_000_000;
     private static final int FASTEST_GROWTH = 16;
-    private static final int TIMES_THE_OVERHEAD = 3;
-    /** Buffers grow by halves and are copied on the way, so the values themselves get a quarter of the heap. */
+    private static final double TOLERATED_DELAY = 1.5;
+private static final int TIMES_THE_OVERHEAD = 3;
+    /** Buffers have spare room and are copied as they grow, so the values themselves get a quarter of the heap. */
     private static final int BUDGET_MEGABYTES =
             (int) Math.min(1024, Runtime.getRuntime().maxMemory() / 4 / MEGABYTE);
 
@@ -60,7 +61,9 @@ public final class ChunkSize {
         double byTime = (double) Math.max(targetTime.toNanos(), overheadNanos * TIMES_THE_OVERHEAD)
                 / Math.max(1, time.toNanos());
         double byMemory = 0.9 * bytes() / Math.max(1, blockBytes);
-        // A short chunk, the last of its range, is mostly overhead: its time says little.
+        // Small blocks cost ClickHouse more merges, so a chunk that is only a little slow stays as it is.
+byTime = byTime < 1 && byTime > 1 / TOLERATED_DELAY ? 1 : byTime;
+// A short chunk, the last of its range, is mostly overhead: its time says little.
         if (spanned * 2 >= rows || byTime < 1) {
             long fitting = (long) (spanned * Math.min(byTime, byMemory));
             rows = Math.clamp(Math.clamp(fitting, rows / 2, rows * FASTEST_GROWTH), 1, most);

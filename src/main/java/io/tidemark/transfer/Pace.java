@@ -22,7 +22,7 @@ public record Pace(int parallelism, Duration chunkTime, long maxRejects) {
     }
 
     public static Pace of(Optional<Integer> parallelism, Optional<Duration> chunkTime, Optional<Long> maxRejects) {
-        return new Pace(parallelism.orElse(3), chunkTime.orElse(Duration.ofSeconds(1)), maxRejects.orElse(1_000L));
+        return new Pace(parallelism.orElse(2), chunkTime.orElse(Duration.ofSeconds(1)), maxRejects.orElse(1_000L));
     }
 
     /** After this a chunk's statement is cancelled, and the chunk halved. */

@@ -55,7 +55,7 @@ class GentleIT {
         box.ch("TRUNCATE TABLE t;\nSYSTEM START MERGES t");
 
         run.exited(0);
-        // Three chunks of a quarter second may be under way at once, before any is paid for.
+        // Two chunks of a quarter second may be under way at once, before any is paid for.
         assertThat(Duration.ofNanos(System.nanoTime() - released)).isGreaterThan(Duration.ofMillis(1_900));
         assertThat(box.ch(EACH_ONCE + "t")).isEqualTo("12000|12000");
     }

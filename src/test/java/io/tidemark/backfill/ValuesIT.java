@@ -248,6 +248,12 @@ class ValuesIT {
                 CREATE VIEW large AS SELECT id, repeat(md5(id::text), 32768) AS v FROM t
                 """);
 
+        // A plain target that has some of each chunk's rows takes the most memory.
+        box.ch("""
+                CREATE TABLE large (id Int32, v String) ENGINE = MergeTree ORDER BY id;
+                INSERT INTO large SELECT number * 25 + 1 AS id, repeat(lower(hex(MD5(toString(id)))), 32768) FROM numbers(16);
+                """);
+
         box.succeed("backfill", "large", "--key", "id");
 
         assertThat(
