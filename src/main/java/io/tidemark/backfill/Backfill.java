@@ -82,10 +82,10 @@ record Backfill(
             }
         }
         postgres.snapshot(CHECK_TIMEOUT, session -> {
-mapping.refuseMergedRows(session, spec.scope(Instant.now()).condition());
-return true;
-});
-return checkTarget();
+            mapping.refuseMergedRows(session, spec.scope(Instant.now()).condition());
+            return true;
+        });
+        return checkTarget();
     }
 
     /** Returns whether the target has rows, and if so refuses to inflate its views unasked. */

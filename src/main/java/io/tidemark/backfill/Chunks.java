@@ -112,21 +112,22 @@ final class Chunks {
             return new Chunk(
                     keys,
                     keys.equals(rest),
-                    reader.read(session, ranges.condition(keys) + " AND " + scope, block, size.bytes() / copies(cursor)));
+                    reader.read(
+                            session, ranges.condition(keys) + " AND " + scope, block, size.bytes() / copies(cursor)));
         });
     }
 
     /** The rows that a plain target lacks are copied out into a second block. */
-private int copies(Cursor cursor) {
-return cursor.hadRows() && !backfill.target().isReplacing() ? 2 : 1;
-}
+    private int copies(Cursor cursor) {
+        return cursor.hadRows() && !backfill.target().isReplacing() ? 2 : 1;
+    }
 
-/** The chunk did not fit in its block. */
+    /** The chunk did not fit in its block. */
     private Outcome shrink(Step step, Cursor cursor, long rows, Block block) {
         if (rows == 1 && cursor.rows() != 1) {
             throw Fault.lasting(
                     "the rows that share one key take more than %d MB; add a column to key that tells them apart"
-                            .formatted(size.bytes() / copies(cursor) >> 20));
+                            .formatted((size.bytes() / copies(cursor)) >> 20));
         }
         size.halve(block.isEmpty() ? rows : Math.min(rows, block.rows()));
         step.advance(new Cursor(cursor.rest(), 0, cursor.hadRows()));

@@ -16,7 +16,7 @@ final class Bytes {
 
     private static final int LARGEST_STEP = 4 << 20;
 
-byte[] array = new byte[64];
+    byte[] array = new byte[64];
     int size;
 
     /** Appends the low {@code width} bytes of the value, at most 8. */
@@ -29,7 +29,7 @@ byte[] array = new byte[64];
     /** The {@code width} bytes at the offset, unsigned. */
     long number(int offset, int width) {
         long word = (long) LONG.get(array, offset);
-        return width == Long.BYTES ? word : word & ((1L << width * Byte.SIZE) - 1);
+        return width == Long.BYTES ? word : word & ((1L << (width * Byte.SIZE)) - 1);
     }
 
     void putLength(int length) {

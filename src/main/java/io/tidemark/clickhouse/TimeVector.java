@@ -23,7 +23,7 @@ final class TimeVector extends FixedVector {
         ticksPerMicro = LongMath.pow(10, Math.max(0, digits - 6));
         boolean signed = type.name().matches(".*\\d");
         first = signed ? YEAR_1900 : 0;
-        end = signed ? Math.min(YEAR_2300, Long.MAX_VALUE / ticksPerMicro) : microsPerTick << width * Byte.SIZE;
+        end = signed ? Math.min(YEAR_2300, Long.MAX_VALUE / ticksPerMicro) : microsPerTick << (width * Byte.SIZE);
     }
 
     @Override

@@ -54,12 +54,13 @@ public final class CopyRow {
                 opening = false;
             }
             return true;
-} catch (OutOfMemoryError _) {
-// The driver holds each row whole. It has read half a message, so the connection is of no more use.
-connection.abort(Runnable::run);
-throw Fault.lasting("a row is too large for this process's memory; leave it out with where, or shorten it under columns");
-} finally {
-if (copy.isActive() && !connection.isClosed()) {
+        } catch (OutOfMemoryError _) {
+            // The driver holds each row whole. It has read half a message, so the connection is of no more use.
+            connection.abort(Runnable::run);
+            throw Fault.lasting(
+                    "a row is too large for this process's memory; leave it out with where, or shorten it under columns");
+        } finally {
+            if (copy.isActive() && !connection.isClosed()) {
                 abandon(connection, copy);
             }
         }

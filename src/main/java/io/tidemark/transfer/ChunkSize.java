@@ -14,7 +14,7 @@ public final class ChunkSize {
     private static final long MOST = 1_000_000;
     private static final int FASTEST_GROWTH = 16;
     private static final double TOLERATED_DELAY = 1.5;
-private static final int TIMES_THE_OVERHEAD = 3;
+    private static final int TIMES_THE_OVERHEAD = 3;
     /** Buffers have spare room and are copied as they grow, so the values themselves get a quarter of the heap. */
     private static final int BUDGET_MEGABYTES =
             (int) Math.min(1024, Runtime.getRuntime().maxMemory() / 4 / MEGABYTE);
@@ -62,8 +62,8 @@ private static final int TIMES_THE_OVERHEAD = 3;
                 / Math.max(1, time.toNanos());
         double byMemory = 0.9 * bytes() / Math.max(1, blockBytes);
         // Small blocks cost ClickHouse more merges, so a chunk that is only a little slow stays as it is.
-byTime = byTime < 1 && byTime > 1 / TOLERATED_DELAY ? 1 : byTime;
-// A short chunk, the last of its range, is mostly overhead: its time says little.
+        byTime = byTime < 1 && byTime > 1 / TOLERATED_DELAY ? 1 : byTime;
+        // A short chunk, the last of its range, is mostly overhead: its time says little.
         if (spanned * 2 >= rows || byTime < 1) {
             long fitting = (long) (spanned * Math.min(byTime, byMemory));
             rows = Math.clamp(Math.clamp(fitting, rows / 2, rows * FASTEST_GROWTH), 1, most);

@@ -1,8 +1,8 @@
 package io.tidemark.transfer;
 
 import io.tidemark.clickhouse.Block;
+import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
-import io.tidemark.run.Verdict.Type;
 import io.tidemark.transfer.Source.Standing;
 import java.time.Instant;
 import java.util.Comparator;
@@ -52,8 +52,10 @@ record Look(Prints ours, Prints theirs, Map<Long, Standing> standings, Instant r
                 && earlier.theirs.of(key).isSameAs(theirs.of(key));
     }
 
-    Type type(long key) {
-        return ours.of(key).isEmpty() ? Type.STRAY : theirs.of(key).isEmpty() ? Type.MISSING : Type.CHANGED;
+    Verdict.Type type(long key) {
+        return ours.of(key).isEmpty()
+                ? Verdict.Type.STRAY
+                : theirs.of(key).isEmpty() ? Verdict.Type.MISSING : Verdict.Type.CHANGED;
     }
 
     Difference difference(long key, String name) {

@@ -48,6 +48,7 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
               AND ARRAY(SELECT attname::text FROM pg_attribute
                         WHERE attrelid = i.indrelid AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])) <@ ?::text[]
             """;
+
     private static final String DIMENSIONS =
             "SELECT attndims FROM pg_attribute WHERE attrelid = ?::oid AND attname = ?";
 
@@ -156,8 +157,8 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
     /** A Replacing table would keep only one of the rows that share a key. */
     private static boolean isUnique(Session session, PgTable source, List<PgTable.Column> key, String condition) {
         List<String> names = key.stream().map(PgTable.Column::name).toList();
-        String shared =
-                "SELECT 1 FROM %s WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1".formatted(source.sql(), condition, PgSql.names(names));
+        String shared = "SELECT 1 FROM %s WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1"
+                .formatted(source.sql(), condition, PgSql.names(names));
         return session.first(UNIQUE_INDEX, _ -> true, source.oid(), names.toArray(String[]::new))
                         .isPresent()
                 || session.first(shared, _ -> true).isEmpty();
@@ -185,23 +186,37 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
     }
 
     /**
- * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
- * which. One that is sorted by the primary key, as far as it has its columns, is taken on trust.
- */
-public void refuseMergedRows(Session session, String condition) {
-List<ChTable.Column> sorting = target.table().columns().stream().filter(column -> column.inSortingKey() || column.inPartitionKey()).toList();
-List<PgTable.Column> origins = sorting.stream().map(column -> target.indexOf(column.name())).filter(place -> place >= 0).flatMap(place -> columns.get(place).origin().stream()).toList();
-List<String> sorted = origins.stream().map(PgTable.Column::name).toList();
-boolean byPrimaryKey = origins.containsAll(key) && source.primaryKey().stream().limit(1).anyMatch(sorted::contains) ;
-if (!target.isReplacing() || NewTable.isProposed(target.table()) || target.version().filter(name -> target.indexOf(name) >= 0).isPresent() || byPrimaryKey || origins.isEmpty() || origins.size() < sorting.size()) {
-return;
-}
-if (!isUnique(session, source, origins, condition)) {
-throw new Refusal("%s keeps one row for each (%s), and %s has several; add the key to its ORDER BY, or map a version column that says which is to win".formatted(target.name(), String.join(", ", sorted), source.sql()));
-}
-}
+     * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
+     * which. One that is sorted by the primary key, as far as it has its columns, is taken on trust.
+     */
+    public void refuseMergedRows(Session session, String condition) {
+        List<ChTable.Column> sorting = target.table().columns().stream()
+                .filter(column -> column.inSortingKey() || column.inPartitionKey())
+                .toList();
+        List<PgTable.Column> origins = sorting.stream()
+                .map(column -> target.indexOf(column.name()))
+                .filter(place -> place >= 0)
+                .flatMap(place -> columns.get(place).origin().stream())
+                .toList();
+        List<String> sorted = origins.stream().map(PgTable.Column::name).toList();
+        boolean byPrimaryKey = origins.containsAll(key)
+                && source.primaryKey().stream().limit(1).anyMatch(sorted::contains);
+        if (!target.isReplacing()
+                || NewTable.isProposed(target.table())
+                || target.version().filter(name -> target.indexOf(name) >= 0).isPresent()
+                || byPrimaryKey
+                || origins.isEmpty()
+                || origins.size() < sorting.size()) {
+            return;
+        }
+        if (!isUnique(session, source, origins, condition)) {
+            throw new Refusal(
+                    "%s keeps one row for each (%s), and %s has several; add the key to its ORDER BY, or map a version column that says which is to win"
+                            .formatted(target.name(), String.join(", ", sorted), source.sql()));
+        }
+    }
 
-/** The query for the rows that meet a condition. */
+    /** The query for the rows that meet a condition. */
     public String select(String condition) {
         return columns.stream()
                 .map(column -> column.expression() + column.conversion().cast())

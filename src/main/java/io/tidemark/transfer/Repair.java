@@ -4,7 +4,7 @@ import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Options;
 import io.tidemark.run.RemovalLimit;
 import io.tidemark.run.Step;
-import io.tidemark.run.Verdict.Type;
+import io.tidemark.run.Verdict;
 import io.tidemark.transfer.Source.Standing;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -47,7 +47,7 @@ public final class Repair {
             strayRows += look.theirs().of(strays.keyHash(row)).rows();
         }
         rules.maxRemoved().check(target.name().toString(), strayRows, targetRows, step.options());
-        Block changed = keys.keys(row -> look.type(keys.keyHash(row)) == Type.CHANGED);
+        Block changed = keys.keys(row -> look.type(keys.keyHash(row)) == Verdict.Type.CHANGED);
         if (!changed.isEmpty() || !strays.isEmpty()) {
             touchViews();
         }
@@ -56,7 +56,7 @@ public final class Repair {
             removeStrays();
         }
 
-        Block wanted = keys.keys(row -> look.type(keys.keyHash(row)) != Type.STRAY);
+        Block wanted = keys.keys(row -> look.type(keys.keyHash(row)) != Verdict.Type.STRAY);
         // Sending is enough where a row is missing, or a Replacing table takes the new row for the old.
         Block stubborn = send(wanted);
         Block clearable = stubborn.keys(row -> {
@@ -98,7 +98,8 @@ public final class Repair {
             step.save();
         });
         Look after = Look.at(keys, source, target);
-        return keys.keys(row -> after.differs(keys.keyHash(row)) && after.type(keys.keyHash(row)) != Type.STRAY);
+        return keys.keys(
+                row -> after.differs(keys.keyHash(row)) && after.type(keys.keyHash(row)) != Verdict.Type.STRAY);
     }
 
     private void removeStrays() {

@@ -76,10 +76,11 @@ public final class Target {
                     + ", so it cannot be filled; take it out of columns");
         }
         if (column.defaultKind().equals("EPHEMERAL")) {
-throw new Refusal("column " + name + " of " + table.name() + " is EPHEMERAL, so what it was given cannot be read back; make it an ordinary column");
-}
-return column;
-}
+            throw new Refusal("column " + name + " of " + table.name()
+                    + " is EPHEMERAL, so what it was given cannot be read back; make it an ordinary column");
+        }
+        return column;
+    }
 
     private boolean needsStamp(String version) {
         ChTable.Column column = table.column(version).orElseThrow();

@@ -7,7 +7,6 @@ import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
-import io.tidemark.run.Verdict.Type;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -171,7 +170,7 @@ public final class Verification {
         for (Reject misfit : misfits) {
             if (!waived.contains(misfit.key())) {
                 List<String> columns = misfit.column().isEmpty() ? List.of() : List.of(misfit.column());
-                report(new Difference(Type.MISSING, misfit.key(), columns));
+                report(new Difference(Verdict.Type.MISSING, misfit.key(), columns));
                 if (repair.isPresent() && differing <= MISFITS_AT_ONCE) {
                     step.reject(misfit);
                 }

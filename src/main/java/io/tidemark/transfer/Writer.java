@@ -1,8 +1,6 @@
 package io.tidemark.transfer;
 
 import com.clickhouse.data.ClickHouseFormat;
-import com.google.common.collect.HashMultiset;
-import com.google.common.collect.Multiset;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
@@ -140,7 +138,7 @@ public final class Writer {
      */
     private Block lacking(Block rows, boolean replace) {
         LongStream.Builder foundContents = LongStream.builder();
-LongStream.Builder foundKeys = LongStream.builder();
+        LongStream.Builder foundKeys = LongStream.builder();
         target.lookUp(rows, found -> {
             for (int row = 0; row < found.rows(); row++) {
                 foundContents.add(found.rowHash(row));
@@ -148,8 +146,8 @@ LongStream.Builder foundKeys = LongStream.builder();
             }
         });
         Hashes contents = new Hashes(foundContents.build());
-Hashes keys = new Hashes(foundKeys.build());
-if (keys.isEmpty()) {
+        Hashes keys = new Hashes(foundKeys.build());
+        if (keys.isEmpty()) {
             return rows;
         }
         boolean allCompared = rows.fields().stream().allMatch(Field::isComparable);
