@@ -78,7 +78,8 @@ final class Slicer {
 
     /** With no index on the day each slice reads a whole table, so their number must not grow with its size. */
     private long limit() {
-        return indexed.get() ? SLICE_ROWS : Math.max(SLICE_ROWS, counters.largestTable() / 4);
+        long quarter = counters.largestTable() / 4;
+        return quarter <= SLICE_ROWS || indexed.get() ? SLICE_ROWS : quarter;
     }
 
     private boolean findIndex() {

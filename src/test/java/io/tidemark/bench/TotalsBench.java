@@ -76,8 +76,9 @@ class TotalsBench {
 
     /** INSERT SELECT would get no parallel plan. */
     private void groupBy() {
-        box.pg("CREATE TEMP TABLE fresh AS " + Usage.GROUP_BY.formatted("") + "; INSERT INTO " + Usage.TARGET + " ("
-                + Usage.COLUMNS + ", created_at, updated_at) SELECT *, now(), now() FROM fresh; DROP TABLE fresh");
+        box.pg("CREATE TEMP TABLE fresh (" + Usage.COLUMNS + ") AS " + Usage.GROUP_BY.formatted("") + "; INSERT INTO "
+                + Usage.TARGET + " (" + Usage.COLUMNS
+                + ", created_at, updated_at) SELECT *, now(), now() FROM fresh; DROP TABLE fresh");
     }
 
     private static void loop(Connection connection) throws SQLException {
