@@ -8,6 +8,7 @@ import io.tidemark.run.engine.Runner;
 import io.tidemark.run.engine.Service;
 import io.tidemark.run.engine.Statuses;
 import io.tidemark.run.engine.Threads;
+import io.tidemark.run.jobfile.JobSchema;
 import jakarta.inject.Singleton;
 
 /** What commands work with. They are made before Quarkus starts, so nothing can be injected into them. */
@@ -20,4 +21,6 @@ record Services(
         Statuses statuses,
         Service service,
         Chores chores,
-        Threads threads) {}
+        Threads threads,
+        JobSchema schema,
+        Starter starter) {}

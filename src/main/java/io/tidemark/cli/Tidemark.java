@@ -30,6 +30,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RejectsCommand.class,
             VerifyCommand.class,
             IndexesCommand.class,
+            InitCommand.class,
+            SchemaCommand.class,
             CompletionCommand.class,
         })
 final class Tidemark implements Callable<Integer> {

@@ -36,7 +36,8 @@ public record IndexWait(
         int shards,
         long waitedSeconds,
         @Nullable String error) {
-    private static final String PHASE = "indexing";
+    public static final String PHASE = "indexing";
+
     private static final Duration POLL = Duration.ofMillis(300);
 
     /**

@@ -11,11 +11,15 @@ import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoDatabase;
 import io.tidemark.base.Secrets;
 import io.tidemark.base.Setting;
+import io.tidemark.base.Store;
 import io.tidemark.base.StoreUrl;
 import io.tidemark.base.Trust;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -25,7 +29,7 @@ import org.bson.BsonInt32;
 
 /** The user's MongoDB. Connects on first use, and throws every error as a {@code Fault}. */
 @Singleton
-public class Mongo {
+public class Mongo implements Store {
     private final Supplier<StoreUrl> url =
             Suppliers.memoize(() -> StoreUrl.of(Setting.MONGODB_URL, "mongodb", "mongodb+srv"));
     private final Supplier<MongoClient> client = Suppliers.memoize(this::connect);
@@ -38,6 +42,17 @@ public class Mongo {
         }
     }
 
+    @Override
+    public String name() {
+        return "mongodb";
+    }
+
+    @Override
+    public Setting setting() {
+        return Setting.MONGODB_URL;
+    }
+
+    @Override
     public void ping() {
         hello();
     }
@@ -56,6 +71,23 @@ public class Mongo {
         return writes.containsKey("majorityWriteDate")
                 ? Duration.between(time(writes, "majorityWriteDate"), time(writes, "lastWriteDate"))
                 : Duration.ZERO;
+    }
+
+    /** The first collections of the database that the URL names, or else of every database of the user's. */
+    public List<SourceCollection> collections(int limit) {
+        return call(mongo -> {
+            List<String> databases = url.get().path().isEmpty()
+                    ? mongo.listDatabaseNames().into(new ArrayList<>())
+                    : List.of(url.get().path());
+            return databases.stream()
+                    .filter(database -> !database.matches("admin|config|local"))
+                    .flatMap(
+                            database -> mongo.getDatabase(database).listCollectionNames().into(new TreeSet<>()).stream()
+                                    .filter(name -> !name.startsWith("system."))
+                                    .map(name -> new SourceCollection(this, database, name)))
+                    .limit(limit)
+                    .toList();
+        });
     }
 
     private BsonDocument hello() {

@@ -14,6 +14,9 @@ import java.util.stream.Collectors;
 
 /** Says when a job should hold: while a database suffers, and to keep all its processes together under a rate. */
 public final class Throttle {
+    /** How the reason for a hold begins that is no sign of trouble, but what the operator asked for. */
+    public static final String PACED = "max_rate is";
+
     /** One sign of a database's health. A {@code Fault} means that it cannot be read. */
     public record Probe(String name, Reader reader) {
         @FunctionalInterface
@@ -58,7 +61,7 @@ public final class Throttle {
         return holdForHealth(step)
                 .or(() -> maxRate.flatMap(rate -> Optional.of(pay(step, 0))
                         .filter(owed -> owed > 0)
-                        .map(owed -> pause(step, "max_rate is %,d rows/s".formatted(rate), Duration.ofMillis(owed)))));
+                        .map(owed -> pause(step, PACED + " %,d rows/s".formatted(rate), Duration.ofMillis(owed)))));
     }
 
     /** As {@link #hold}, for work that sends no rows. */

@@ -1,6 +1,8 @@
 package io.tidemark.run;
 
+import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.List;
+import java.util.Locale;
 
 /**
  * The result of comparing a target with its source.
@@ -16,7 +18,14 @@ public record Verdict(long compared, long differing, long repaired, List<Differe
     public enum Type {
         MISSING,
         STRAY,
-        CHANGED
+        CHANGED;
+
+        /** Also what the API's description lists. */
+        @JsonValue
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
     }
 
     /** The key is a row's key, a day or a partition. The columns are those that changed. */

@@ -20,6 +20,7 @@ import org.eclipse.microprofile.health.HealthCheckResponse;
 import org.eclipse.microprofile.health.HealthCheckResponseBuilder;
 import org.eclipse.microprofile.health.Liveness;
 import org.eclipse.microprofile.health.Readiness;
+import org.jspecify.annotations.Nullable;
 
 /** The probes. A restart cures no store, so only a stuck process fails liveness. */
 @Singleton
@@ -33,6 +34,9 @@ class Health {
     private final List<Store> stores;
     private final Threads threads;
     private final Map<Store, CompletableFuture<String>> pings = new ConcurrentHashMap<>();
+
+    /** A ping may take longer to fail than a probe waits. */
+    private final Map<Store, String> lastFailures = new ConcurrentHashMap<>();
 
     Health(@All List<Store> stores, Threads threads) {
         this.stores = stores;
@@ -85,11 +89,16 @@ class Health {
                 store,
                 (_, last) -> last != null && !last.isDone()
                         ? last
-                        : threads.start(store::ping)
-                                .handle((_, failure) -> failure == null
-                                        ? UP
-                                        : "down: "
-                                                + Secrets.describe(
-                                                        Objects.requireNonNullElse(failure.getCause(), failure))));
+                        : threads.start(store::ping).handle((_, failure) -> report(store, failure)));
+    }
+
+    private String report(Store store, @Nullable Throwable failure) {
+        if (failure == null) {
+            lastFailures.remove(store);
+            return UP;
+        }
+        String report = "down: " + Secrets.describe(Objects.requireNonNullElse(failure.getCause(), failure));
+        lastFailures.put(store, report);
+        return report;
     }
 }

@@ -6,8 +6,6 @@ import io.prometheus.client.CounterMetricFamily;
 import io.prometheus.client.GaugeMetricFamily;
 import io.quarkus.runtime.StartupEvent;
 import io.tidemark.run.State;
-import io.tidemark.run.engine.Status;
-import io.tidemark.run.engine.Statuses;
 import io.tidemark.run.engine.Threads;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
@@ -32,14 +30,14 @@ class Metrics extends Collector implements Collector.Describable {
     /** Below the 10 s after which Prometheus gives up on a scrape. */
     private static final Duration PATIENCE = Duration.ofSeconds(7);
 
-    private final Statuses statuses;
-    private final Lateness lateness;
+    private final Views views;
+    private final Sweeps sweeps;
     private final Threads threads;
-    private CompletableFuture<Optional<List<Status>>> reading = CompletableFuture.completedFuture(Optional.empty());
+    private CompletableFuture<Optional<List<JobView>>> reading = CompletableFuture.completedFuture(Optional.empty());
 
-    Metrics(Statuses statuses, Lateness lateness, Threads threads) {
-        this.statuses = statuses;
-        this.lateness = lateness;
+    Metrics(Views views, Sweeps sweeps, Threads threads) {
+        this.views = views;
+        this.sweeps = sweeps;
         this.threads = threads;
     }
 
@@ -55,7 +53,7 @@ class Metrics extends Collector implements Collector.Describable {
 
     @Override
     public List<MetricFamilySamples> collect() {
-        Optional<List<Status>> read = read().copy()
+        Optional<List<JobView>> read = read().copy()
                 .completeOnTimeout(Optional.empty(), PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
         List<MetricFamilySamples> families = new ArrayList<>();
@@ -70,89 +68,126 @@ class Metrics extends Collector implements Collector.Describable {
     }
 
     /** A ledger that hangs has one query waiting on it, however often it is scraped. */
-    private synchronized CompletableFuture<Optional<List<Status>>> read() {
+    private synchronized CompletableFuture<Optional<List<JobView>>> read() {
         if (reading.isDone()) {
-            reading = CompletableFuture.supplyAsync(() -> Optional.of(statuses.all()), threads::start)
+            reading = CompletableFuture.supplyAsync(() -> Optional.of(views.all(sweeps.fresh())), threads::start)
                     .exceptionally(_ -> Optional.empty());
         }
         return reading;
     }
 
-    private List<MetricFamilySamples> figures(List<Status> all) {
+    private List<MetricFamilySamples> figures(List<JobView> all) {
         return List.of(
-                counter(all, "rows_total", "Rows counted by all runs.", Status::totalRows),
-                counter(all, "holds_total", "Times that a unit began to wait for a store.", Status::holds),
-                counter(all, "lock_losses_total", "Times that a unit lost its owner.", Status::lockLosses),
-                gauge(all, "enabled", "0 if the job file disables the job.", it -> it.enabled() ? 1 : 0),
-                gauge(all, "held", "1 while the run waits for a store.", it -> it.hold() == null ? 0 : 1),
-                gauge(all, "owners", "Units being worked on.", Status::owners),
-                gauge(all, "rejects", "Open rejects.", Status::rejects),
-                gauge(all, "run_rows", "Rows counted by the latest run.", Status::rows),
-                gauge(all, "progress_ratio", "The share of the run or its phase that is done.", Status::fraction),
-                gauge(all, "time_left_seconds", "The run's estimated time left.", Status::secondsLeft),
+                counter(
+                        all,
+                        "rows_total",
+                        "Rows counted by all runs.",
+                        it -> it.status().totalRows()),
+                counter(
+                        all,
+                        "holds_total",
+                        "Times that a unit began to wait for a store.",
+                        it -> it.status().holds()),
+                counter(
+                        all,
+                        "lock_losses_total",
+                        "Times that a unit lost its owner.",
+                        it -> it.status().lockLosses()),
+                gauge(
+                        all,
+                        "enabled",
+                        "0 if the job file disables the job.",
+                        it -> it.status().enabled() ? 1 : 0),
+                gauge(all, "held", "1 while the run waits for a store.", it -> it.isHeld() ? 1 : 0),
+                gauge(all, "abandoned", "1 while no process works on the running job.", it -> it.abandoned() ? 1 : 0),
+                gauge(all, "owners", "Units being worked on.", it -> it.status().owners()),
+                gauge(all, "rejects", "Open rejects.", it -> it.status().rejects()),
+                gauge(
+                        all,
+                        "run_rows",
+                        "Rows counted by the latest run.",
+                        it -> it.status().rows()),
+                gauge(
+                        all,
+                        "progress_ratio",
+                        "The share of the run or its phase that is done.",
+                        it -> it.status().fraction()),
+                gauge(
+                        all,
+                        "time_left_seconds",
+                        "The run's estimated time left.",
+                        it -> it.status().secondsLeft()),
                 gauge(
                         all,
                         "overdue_seconds",
                         "Time since the first slot that no successful run has answered.",
-                        it -> lateness.of(it).map(Duration::toSeconds).orElse(null)),
+                        it -> it.overdue().toSeconds()),
                 gauge(
                         all,
                         "drift",
                         "Differences that the last verify left.",
-                        it -> it.verdict() == null ? null : it.verdict().drift()),
+                        it -> it.status().verdict() == null
+                                ? null
+                                : it.status().verdict().drift()),
                 gauge(
                         all,
                         "last_success_timestamp_seconds",
                         "When a run last ended with no reject open.",
-                        it -> seconds(it.lastSuccess())),
-                gauge(all, "last_verify_timestamp_seconds", "When a verify last ended.", it -> seconds(it.verified())));
+                        it -> seconds(it.status().lastSuccess())),
+                gauge(
+                        all,
+                        "last_verify_timestamp_seconds",
+                        "When a verify last ended.",
+                        it -> seconds(it.status().verified())));
     }
 
-    private static MetricFamilySamples states(List<Status> all) {
+    private static MetricFamilySamples states(List<JobView> all) {
         var family = new GaugeMetricFamily(
                 PREFIX + "state", "1 for the state that the job is in.", List.of("job_name", "kind", "state"));
-        for (Status status : all) {
+        for (JobView job : all) {
             for (State state : State.values()) {
                 family.addMetric(
-                        List.of(status.job(), status.kind(), state.toString()), status.state() == state ? 1 : 0);
+                        List.of(job.status().job(), job.status().kind(), state.toString()),
+                        job.status().state() == state ? 1 : 0);
             }
         }
         return family;
     }
 
-    private static List<GaugeMetricFamily> liveGauges(List<Status> all) {
+    private static List<GaugeMetricFamily> liveGauges(List<JobView> all) {
         Map<String, GaugeMetricFamily> families = new TreeMap<>();
-        for (Status status : all) {
-            status.gauges()
+        for (JobView job : all) {
+            job.status()
+                    .gauges()
                     .forEach((name, value) -> families.computeIfAbsent(
                                     name, _ -> new GaugeMetricFamily(PREFIX + name, "Measured by the job.", LABELS))
-                            .addMetric(labels(status), value.doubleValue()));
+                            .addMetric(labels(job), value.doubleValue()));
         }
         return List.copyOf(families.values());
     }
 
     private static MetricFamilySamples counter(
-            List<Status> all, String name, String help, Function<Status, Long> figure) {
+            List<JobView> all, String name, String help, Function<JobView, Long> figure) {
         var family = new CounterMetricFamily(PREFIX + name, help, LABELS);
-        all.forEach(status -> family.addMetric(labels(status), figure.apply(status)));
+        all.forEach(job -> family.addMetric(labels(job), figure.apply(job)));
         return family;
     }
 
     /** A job whose figure is unknown has no sample. */
     private static MetricFamilySamples gauge(
-            List<Status> all, String name, String help, Function<Status, @Nullable Number> figure) {
+            List<JobView> all, String name, String help, Function<JobView, @Nullable Number> figure) {
         var family = new GaugeMetricFamily(PREFIX + name, help, LABELS);
-        for (Status status : all) {
-            Number value = figure.apply(status);
+        for (JobView job : all) {
+            Number value = figure.apply(job);
             if (value != null) {
-                family.addMetric(labels(status), value.doubleValue());
+                family.addMetric(labels(job), value.doubleValue());
             }
         }
         return family;
     }
 
-    private static List<String> labels(Status status) {
-        return List.of(status.job(), status.kind());
+    private static List<String> labels(JobView job) {
+        return List.of(job.status().job(), job.status().kind());
     }
 
     private static @Nullable Long seconds(@Nullable Instant time) {

@@ -27,7 +27,8 @@ import java.util.concurrent.ConcurrentHashMap;
 /** The jobs that this process knows: those of its job file, and those that commands defined and the ledger keeps. */
 @Singleton
 public class Jobs {
-    private static final Path DEFAULT_FILE = Path.of("tidemark.yaml");
+    public static final Path DEFAULT_FILE = Path.of("tidemark.yaml");
+
     private static final int LARGEST_FILE = 1 << 20;
 
     private final Ledger ledger;
@@ -43,9 +44,13 @@ public class Jobs {
 
     /** Reads the job file: the one given, that of the setting, or tidemark.yaml if it exists. */
     public void load(Optional<Path> given) {
-        file = given.or(() -> Setting.JOBS.value().map(Path::of))
-                .or(() -> Optional.of(DEFAULT_FILE).filter(Files::exists));
+        file = named(given).or(() -> Optional.of(DEFAULT_FILE).filter(Files::exists));
         file.ifPresent(path -> inFile = reader.read(path.toString(), contentOf(path), System.getenv()));
+    }
+
+    /** The file that the flag names, or else the setting. */
+    public static Optional<Path> named(Optional<Path> given) {
+        return given.or(() -> Setting.JOBS.value().map(Path::of));
     }
 
     public boolean hasFile() {

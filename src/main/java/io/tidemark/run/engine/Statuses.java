@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Puts a job's status together from the ledger, its definition and its own gauges. */
@@ -32,6 +33,11 @@ public class Statuses {
 
     /** The job file's jobs, then those that commands defined. With no job file, all that the ledger knows. */
     public List<Status> all() {
+        return all(Job::gauges);
+    }
+
+    /** With gauges that the caller has at hand. */
+    public List<Status> all(Function<Job, Map<String, Number>> gauges) {
         Map<String, Overview> recorded = new LinkedHashMap<>();
         ledger.read(Overview::all, List.<Overview>of()).forEach(overview -> recorded.put(overview.job(), overview));
         List<Status> all = new ArrayList<>();
@@ -40,11 +46,11 @@ public class Statuses {
                     Objects.requireNonNullElseGet(
                             recorded.remove(job.definition().name()), () -> unknown(job)),
                     Optional.of(job),
-                    true));
+                    gauges));
         }
         recorded.values().stream()
                 .filter(overview -> overview.adHoc() || !jobs.hasFile())
-                .forEach(overview -> all.add(describe(overview, Optional.empty(), false)));
+                .forEach(overview -> all.add(describe(overview, Optional.empty(), gauges)));
         return all;
     }
 
@@ -52,12 +58,15 @@ public class Statuses {
     public Status of(String name) {
         Optional<Job> job = jobs.find(name);
         return describe(
-                recorded(name).or(() -> job.map(Statuses::unknown)).orElseThrow(() -> jobs.unknown(name)), job, true);
+                recorded(name).or(() -> job.map(Statuses::unknown)).orElseThrow(() -> jobs.unknown(name)),
+                job,
+                Job::gauges);
     }
 
     /** Without gauges, so from the ledger alone. */
     public Status progressOf(Job job) {
-        return describe(recorded(job.definition().name()).orElseGet(() -> unknown(job)), Optional.of(job), false);
+        return describe(
+                recorded(job.definition().name()).orElseGet(() -> unknown(job)), Optional.of(job), _ -> Map.of());
     }
 
     private Optional<Overview> recorded(String name) {
@@ -69,7 +78,7 @@ public class Statuses {
         return Overview.unknown(job.definition().name(), job.definition().kind());
     }
 
-    private static Status describe(Overview facts, Optional<Job> job, boolean withGauges) {
+    private static Status describe(Overview facts, Optional<Job> job, Function<Job, Map<String, Number>> measure) {
         Optional<Definition<?>> definition = job.map(Job::definition);
         boolean enabled = definition.map(Definition::enabled).orElse(true);
         State state = stateOf(facts, job);
@@ -85,7 +94,7 @@ public class Statuses {
                 .orElse(activity.message());
         Map<String, Number> gauges = Map.of();
         try {
-            gauges = withGauges && enabled ? job.map(Job::gauges).orElse(gauges) : gauges;
+            gauges = enabled ? job.map(measure).orElse(gauges) : gauges;
         } catch (Fault | Refusal e) {
             message =
                     (message.isEmpty() ? "" : message + "; ") + "its live figures are unknown: " + Secrets.describe(e);

@@ -61,9 +61,16 @@ final class Binder {
 
     /** The keys that a record takes. */
     static List<String> keysOf(Class<?> type) {
-        return keysOf(MAPPER.getDeserializationConfig().introspect(MAPPER.constructType(type))).stream()
-                .map(BeanPropertyDefinition::getName)
-                .toList();
+        return propertiesOf(type).stream().map(BeanPropertyDefinition::getName).toList();
+    }
+
+    static List<BeanPropertyDefinition> propertiesOf(Class<?> type) {
+        return keysOf(MAPPER.getDeserializationConfig().introspect(MAPPER.constructType(type)));
+    }
+
+    static boolean isRequired(BeanPropertyDefinition key) {
+        return key.getRawPrimaryType() != Optional.class
+                && !key.getPrimaryType().isContainerType();
     }
 
     /** The object with its keys in plain spelling, less those that were left blank. */
@@ -205,9 +212,7 @@ final class Binder {
                     typed, keys.stream().map(BeanPropertyDefinition::getName).toList());
             ObjectNode given = withPlainKeys(typed);
             for (BeanPropertyDefinition key : keys) {
-                if (!given.has(key.getName())
-                        && key.getRawPrimaryType() != Optional.class
-                        && !key.getPrimaryType().isContainerType()) {
+                if (!given.has(key.getName()) && isRequired(key)) {
                     throw new Problem(List.of(), "the key " + key.getName() + " is missing");
                 }
             }

@@ -69,6 +69,7 @@ public class JobRow extends PanacheEntityBase {
     void count(long rows) {
         totalRows += rows;
         Sql.execute(ADD_THROUGHPUT, name, rows);
+        prune(); // a webhook job's one run never ends
     }
 
     /** Drops old history, at most hourly. */

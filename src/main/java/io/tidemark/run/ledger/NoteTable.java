@@ -21,7 +21,7 @@ public final class NoteTable {
         Sql.execute("DELETE FROM tidemark.note WHERE job = ?1 AND name = ?2", job, name);
     }
 
-    static void put(String job, String name, String json) {
+    public static void put(String job, String name, String json) {
         Sql.execute("""
                 INSERT INTO tidemark.note (job, name, value) VALUES (?1, ?2, ?3)
                 ON CONFLICT (name, job) DO UPDATE SET value = excluded.value
