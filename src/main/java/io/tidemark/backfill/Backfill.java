@@ -1,5 +1,8 @@
 package io.tidemark.backfill;
 
+import io.tidemark.transfer.Outbox;
+import io.tidemark.run.Definition;
+import java.util.Optional;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
@@ -29,14 +32,17 @@ record Backfill(
         ClickHouse clickHouse,
         Mapping mapping,
         Writer writer,
-        Throttle throttle) {
+        Throttle throttle, Optional<Via> via) {
 
     /** A check may have to read the whole table, where no index answers it. */
     private static final Duration CHECK_TIMEOUT = Duration.ofMinutes(10);
 
-    static Backfill resolve(String job, BackfillSpec spec, Postgres postgres, ClickHouse clickHouse, RedisStore redis) {
+    static Backfill resolve(Definition<BackfillSpec> definition, Postgres postgres, ClickHouse clickHouse, RedisStore redis) {
+String job = definition.name();
+BackfillSpec spec = definition.spec();
+Optional<Outbox.Drain> drain = Via.drainOf(definition);
         Mapping mapping = postgres.snapshot(CHECK_TIMEOUT, session -> {
-            Mapping resolved = Mapping.resolve(session, clickHouse, spec.mapping());
+            Mapping resolved = Mapping.resolve(session, clickHouse, drain.map(Outbox.Drain::mapping).orElse(spec.mapping()));
             spec.since().ifPresent(since -> resolved.source().requireColumn(since.column()));
             session.execute(resolved.select(spec.scope(Instant.now()).condition()) + " LIMIT 0");
             return resolved;
@@ -51,7 +57,8 @@ record Backfill(
                 clickHouse,
                 mapping,
                 new Writer(clickHouse, job, mapping.target()),
-                new Throttle(redis, spec.maxRate(), probes));
+                new Throttle(redis, spec.maxRate(), probes),
+drain.map(it -> postgres.session(session -> Via.resolve(session, clickHouse, spec, it, mapping))));
     }
 
     Target target() {

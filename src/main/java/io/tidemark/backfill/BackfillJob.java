@@ -1,5 +1,6 @@
 package io.tidemark.backfill;
 
+import io.tidemark.transfer.Queued;
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
@@ -36,7 +37,7 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     public String identity() {
         BackfillSpec spec = definition.spec();
         return Json.write(
-                List.of(spec.from(), spec.key(), spec.where(), spec.since(), spec.to(), new TreeMap<>(spec.columns())));
+                List.of(spec.from(), spec.key(), spec.where(), spec.since(), spec.to(), new TreeMap<>(spec.columns()), spec.via()));
     }
 
     @Override
@@ -57,6 +58,7 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     @Override
     public void cancelled(Step step) {
         Flag.lower(step, definition.name());
+Queued.forget(step, definition.name());
     }
 
     @Override
@@ -99,6 +101,6 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     }
 
     private Backfill resolve() {
-        return Backfill.resolve(definition.name(), definition.spec(), postgres, clickHouse, redis);
+        return Backfill.resolve(definition, postgres, clickHouse, redis);
     }
 }

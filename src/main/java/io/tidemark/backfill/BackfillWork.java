@@ -1,5 +1,6 @@
 package io.tidemark.backfill;
 
+import io.tidemark.transfer.Queued;
 import io.tidemark.base.Fault;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
@@ -41,11 +42,13 @@ final class BackfillWork implements Work {
     private final Backfill backfill;
     private final KeyRanges ranges;
     private final Chunks chunks;
+private final Optional<Queueing> queueing;
 
     BackfillWork(Backfill backfill) {
         this.backfill = backfill;
         ranges = new KeyRanges(backfill.mapping());
         chunks = new Chunks(backfill);
+queueing = backfill.via().map(via -> new Queueing(backfill, via));
     }
 
     @Override
@@ -59,16 +62,18 @@ final class BackfillWork implements Work {
         return switch (step.unit()) {
             case CUT -> cut(step, step.cursor(Cutting.class).orElseThrow());
             case Completion.UNIT -> Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied"));
-            default -> chunks.copyNext(step);
+            default -> queueing.map(it -> it.queueNext(step)).orElseGet(() -> chunks.copyNext(step));
         };
     }
 
     private Outcome begin(Step step) {
         NewTable.create(backfill.clickHouse(), backfill.target().table());
         Flag.raise(step, backfill.clickHouse(), backfill.target().name());
-        // A sync that has not seen the flag may write until it is saved.
+        queueing.ifPresentOrElse(it -> it.announce(step, false), () -> Queued.forget(step, backfill.job()));
+// A sync that has not seen the flag may write until it is saved.
         step.save();
         boolean hadRows = backfill.checkTarget();
+queueing.ifPresent(it -> it.announce(step, hadRows));
         step.add(Completion.unit(hadRows && backfill.spec().rebuildViews().orElse(false))
                 .inStage(1));
         step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));

@@ -163,7 +163,7 @@ public abstract class Vector {
     }
 
     /** Folds a value into a hash in which order counts. For a given {@code hash}, different values never collide. */
-    static long mix(long hash, long value) {
+    public static long mix(long hash, long value) {
         long mixed = (Long.rotateLeft(hash, 23) + value + 1) * 0x9e3779b97f4a7c15L;
         mixed = (mixed ^ (mixed >>> 32)) * 0xd6e8feb86659fd93L;
         return mixed ^ (mixed >>> 32);

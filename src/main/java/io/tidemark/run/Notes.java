@@ -1,5 +1,7 @@
 package io.tidemark.run;
 
+import org.jspecify.annotations.Nullable;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -8,6 +10,9 @@ public interface Notes {
     /** A note of this name, with a text field {@code target}, is a row of {@code tidemark.backfills_in_progress}. */
     String BACKFILL_IN_PROGRESS = "backfill_in_progress";
 
+    /** An unfinished unit that has had an owner. {@code working} says that a live owner may be in a step on it. */
+    record Claim(String unit, long fence, @Nullable String cursor, boolean working) {}
+
     <T> Optional<T> find(String job, String name, Class<T> type);
 
     /** The notes of this name, by job. */
@@ -15,6 +20,12 @@ public interface Notes {
 
     /** Whether the ownership with this fencing number is still alive. */
     boolean isAlive(long fence);
+
+    /** Those of the job's latest run. */
+    List<Claim> claims(String job);
+
+    /** Whether a job that this one has launched is still to be seen to its end. */
+    boolean hasLaunches(String job);
 
     /** Removes a note outside a step, unless it has changed from the value that was read. */
     void forget(String job, String name, Object expected);

@@ -9,8 +9,11 @@ import io.tidemark.run.Step;
 public record Flag(String target) {
     /** The table is named as the application names it: without its database, if that is the one of the URL. */
     public static void raise(Step step, ClickHouse clickHouse, TableName table) {
-        boolean local = table.database().equals(clickHouse.database());
-        step.remember(Notes.BACKFILL_IN_PROGRESS, new Flag(local ? table.table() : table.toString()));
+        step.remember(Notes.BACKFILL_IN_PROGRESS, on(clickHouse, table));
+    }
+
+    public static Flag on(ClickHouse clickHouse, TableName table) {
+        return new Flag(table.database().equals(clickHouse.database()) ? table.table() : table.toString());
     }
 
     public static boolean isUp(Step step, String job) {

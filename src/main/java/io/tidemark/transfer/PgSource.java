@@ -1,5 +1,6 @@
 package io.tidemark.transfer;
 
+import io.tidemark.clickhouse.Vector;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.postgres.PgSql;
@@ -42,6 +43,9 @@ public final class PgSource implements Source {
                    (SELECT %5$s FROM %7$s), (SELECT %6$s FROM %7$s)
             FROM unnest(%8$s) WITH ORDINALITY tidemark_row (%9$s, tidemark_place) ORDER BY tidemark_place
             """;
+
+    /** The answers of {@link #JUDGE}, in its order. */
+    public record Facts(boolean delivered, boolean exists, @Nullable Boolean meetsWhere, @Nullable Boolean recent) {}
 
     private final Postgres postgres;
     private final Mapping mapping;
@@ -131,6 +135,11 @@ public final class PgSource implements Source {
 
     @Override
     public List<Standing> judge(Block rows) {
+        return examine(rows).stream().map(this::standing).toList();
+    }
+
+    /** What the source says of each of these rows of the target. */
+    public List<Facts> examine(Block rows) {
         String where = scope.where().map(PgSql::expression).orElse("true");
         String recent = scope.recent();
         List<Integer> sent =
@@ -166,7 +175,7 @@ public final class PgSource implements Source {
             RowReader.prepare(session);
             return session.list(
                     sql,
-                    row -> standing(
+                    row -> new Facts(
                             row.getBoolean(1),
                             row.getBoolean(2),
                             row.getObject(3, Boolean.class),
@@ -174,15 +183,14 @@ public final class PgSource implements Source {
         });
     }
 
-    private Standing standing(
-            boolean delivered, boolean exists, @Nullable Boolean meetsWhere, @Nullable Boolean recent) {
-        boolean outside = Boolean.FALSE.equals(meetsWhere) || Boolean.FALSE.equals(recent);
+    private Standing standing(Facts row) {
+        boolean outside = Boolean.FALSE.equals(row.meetsWhere()) || Boolean.FALSE.equals(row.recent());
         // The source has the row outside the scope, and nothing shows that the target's copy was ever inside.
-        boolean elsewhere = exists && (meetsWhere == null || recent == null);
-        if (delivered || outside || elsewhere) {
+        boolean elsewhere = row.exists() && (row.meetsWhere() == null || row.recent() == null);
+        if (row.delivered() || outside || elsewhere) {
             return Standing.FOREIGN;
         }
-        return scope.keeps().isPresent() && recent != null ? Standing.REMOVABLE : Standing.STRAY;
+        return scope.keeps().isPresent() && row.recent() != null ? Standing.REMOVABLE : Standing.STRAY;
     }
 
     private String value(int column) {
@@ -192,8 +200,11 @@ public final class PgSource implements Source {
 
     private String texts(Block rows, int column) {
         List<@Nullable String> texts = new ArrayList<>();
+Vector fallback = rows.fields().get(column).fallback();
         for (int row = 0; row < rows.rows(); row++) {
-            texts.add(reader.literalText(column, rows.column(column), row));
+            // A default that equals the value may stand for a NULL, which is what a condition tests for.
+            boolean wasNull = fallback != null && fallback.hash(0) == rows.column(column).hash(row);
+            texts.add(wasNull ? null : reader.literalText(column, rows.column(column), row));
         }
         return RowReader.array(texts);
     }

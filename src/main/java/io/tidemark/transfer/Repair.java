@@ -116,7 +116,6 @@ public final class Repair {
     }
 
     private void delete(Block keys, Instant notAfter) {
-        step.save();
-        target.delete(keys, notAfter);
+        writer.delete(step, keys, notAfter);
     }
 }

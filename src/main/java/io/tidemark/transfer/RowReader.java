@@ -174,7 +174,7 @@ public final class RowReader {
         return type.isInteger() ? "::bigint" : "::" + type.sql();
     }
 
-    static String array(List<? extends @Nullable String> texts) {
+    public static String array(List<? extends @Nullable String> texts) {
         return PgSql.literal(texts.stream()
                         .map(text -> text == null
                                 ? "NULL"

@@ -177,27 +177,36 @@ public final class Target {
 
     /** Hands over every live row, a few at a time in one block that is used again. */
     public void scan(Consumer<Block> rows) {
-        select("1", rows);
+        select(liveRows(), rows);
     }
 
     /** As {@link #scan}, for the rows that share a key with a row of the given block. */
     public void lookUp(Block keys, Consumer<Block> rows) {
         if (!keys.isEmpty()) {
-            select(hasKeyOf(keys), rows);
+            select(liveRows(keys), rows);
         }
     }
 
-    /** Deletes the rows with these keys, but for those that were read from the source after the given time. */
-    public void delete(Block keys, Instant notAfter) {
-        if (!keys.isEmpty()) {
-            String older = stamp.map(column -> " AND " + ChSql.name(column) + " <= " + time(notAfter))
-                    .orElse("");
-            // A mutation ignores transform_null_in, but within an array NULL equals NULL.
-            String among =
-                    hasNullableKey() ? among("[tuple(%s)] IN (SELECT [tuple(*)] FROM %s)", keys) : hasKeyOf(keys);
-            clickHouse.execute(statement("DELETE FROM " + name().sql() + " WHERE " + among + older)
-                    .with("allow_nondeterministic_mutations", 1));
-        }
+    /** What a {@code DELETE} takes: the rows with these keys, but for those read from the source after the given time. */
+    String deletable(Block keys, Instant notAfter) {
+        // A mutation ignores transform_null_in, but within an array NULL equals NULL.
+        String among = hasNullableKey() ? among("[tuple(%s)] IN (SELECT [tuple(*)] FROM %s)", keys) : hasKeyOf(keys);
+        return name().sql() + " WHERE " + among + " AND " + readBy(notAfter);
+    }
+
+    /** A condition that leaves out the rows which are known to have been read from the source after this time. */
+    String readBy(Instant time) {
+        return stamp.map(column -> ChSql.name(column) + " <= " + time(time)).orElse("1");
+    }
+
+    /** What to select from, in a {@link #statement}, for the live rows with these keys. A {@code WHERE} may follow. */
+    public String liveRows(Block keys) {
+        // Rows that replace each other have one key, so the others need not be merged to be left out.
+        return liveRows() + " PREWHERE " + hasKeyOf(keys);
+    }
+
+    private String liveRows() {
+        return name().sql() + (isReplacing() ? " FINAL" : "");
     }
 
     /** A condition, for a {@link #statement}, that holds for the rows that share a key with a row of the block. */
@@ -231,10 +240,9 @@ public final class Target {
                 .with("select_sequential_consistency", table.isReplicated() ? 1 : 0);
     }
 
-    private void select(String condition, Consumer<Block> consumer) {
+    private void select(String from, Consumer<Block> consumer) {
         Block rows = newBlock();
-        String sql = "SELECT %s FROM %s%s WHERE %s"
-                .formatted(rows.selectList(), name().sql(), isReplacing() ? " FINAL" : "", condition);
+        String sql = "SELECT " + rows.selectList() + " FROM " + from;
         clickHouse.stream(statement(sql), ClickHouseFormat.RowBinary, response -> {
             var in = new UnsynchronizedBufferedInputStream.Builder()
                     .setInputStream(response)

@@ -1,5 +1,7 @@
 package io.tidemark.transfer;
 
+import io.tidemark.clickhouse.ChTable;
+import io.tidemark.run.Notes;
 import com.clickhouse.data.ClickHouseFormat;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
@@ -36,7 +38,8 @@ public final class Writer {
     /** An insert that is killed may have reached the table and not its views, so it first gets time to finish. */
     private static final Duration GRACE = Duration.ofSeconds(10);
 
-    private static final Duration POLL = Duration.ofMillis(100);
+    private static final String NOTE = "insert:";
+private static final Duration POLL = Duration.ofMillis(100);
     private static final String PERMIT_EXPIRED = "the permit of this insert has expired";
     /** A constraint is violated, or a JSON column cannot parse its text. Either stops a block before it is written. */
     private static final Set<String> BAD_ROW = Set.of("469", "117");
@@ -44,7 +47,7 @@ public final class Writer {
     /** Past this, what ClickHouse refuses in one block is the table's fault and not a few rows'. */
     private static final int MOST_REFUSED = 1_000;
 
-    record Permit(String queryId, long expiresMillis) {}
+    record Permit(String queryId, long fence, long expiresMillis) {}
 
     private final ClickHouse clickHouse;
     private final String job;
@@ -91,14 +94,7 @@ public final class Writer {
     }
 
     private List<Reject> insert(Step step, Block rows, Instant readAt, boolean replace, boolean check) {
-        Optional<Permit> earlier = step.notes().find(job, note(step), Permit.class);
-        earlier.filter(permit -> !permit.equals(ended.get(step.unit()))).ifPresent(permit -> {
-            awaitEnd(clickHouse, permit);
-            if (target.table().engine().startsWith("Replicated")) {
-                clickHouse.execute("SYSTEM SYNC REPLICA " + target.name().sql() + " LIGHTWEIGHT");
-            }
-            ended.put(step.unit(), permit);
-        });
+        Optional<Permit> earlier = awaitEarlier(step);
         Block lacking = earlier.isPresent() || check ? lacking(rows, replace) : rows;
         List<Reject> refused = new ArrayList<>();
         sendOrReject(step, lacking, readAt, refused);
@@ -107,6 +103,96 @@ public final class Writer {
             finish(step);
         }
         return refused;
+    }
+
+    private Optional<Permit> awaitEarlier(Step step) {
+        Optional<Permit> earlier = step.notes().find(job, note(step), Permit.class);
+        earlier.filter(permit -> !permit.equals(ended.get(step.unit()))).ifPresent(permit -> {
+            awaitEnd(clickHouse, permit);
+            if (target.table().engine().startsWith("Replicated")) {
+                clickHouse.execute("SYSTEM SYNC REPLICA " + target.name().sql() + " LIGHTWEIGHT");
+            }
+            ended.put(step.unit(), permit);
+        });
+        return earlier;
+    }
+
+    /** For a caller that compares with the target itself: returns once the unit has no write in doubt. */
+    public void settle(Step step) {
+        if (awaitEarlier(step).isPresent()) {
+            finish(step);
+            step.save();
+        }
+    }
+
+    /** Returns once no insert that a former owner of another job's unit has sent can land any more. */
+    public void awaitOrphan(Notes notes, String otherJob, String unit) {
+        notes.find(otherJob, NOTE + unit, Permit.class)
+                .filter(permit -> !notes.isAlive(permit.fence()))
+                .ifPresent(permit -> awaitEnd(clickHouse, permit));
+    }
+
+    /**
+     * Removes the rows with these keys, but for those read after the given time: by marking them as deleted where the
+     * table has a column for that. Each mark has its row's version, so that a row which is sent next replaces it.
+     * Call {@link #settle} first.
+     */
+    public void remove(Step step, Block keys, Instant notAfter) {
+        Optional<String> mark = target.deletionMark().filter(name -> target.table().column(name).orElseThrow().insertable());
+        if (mark.isEmpty()) {
+            delete(step, keys, notAfter);
+        } else if (!keys.isEmpty()) {
+            String columns = ChSql.names(target.table().columns().stream()
+                    .filter(column -> column.insertable() && !column.defaultKind().equals("EPHEMERAL"))
+                    .map(ChTable.Column::name)
+                    .filter(name -> !name.equals(mark.get()))
+                    .toList());
+            String sql = "INSERT INTO %s (%s, %s) SELECT %s, 1 FROM %s AND NOT throwIf(toUnixTimestamp64Milli(now64()) > "
+                    .formatted(target.name().sql(), columns, ChSql.name(mark.get()), columns, target.liveRows(keys) + " WHERE " + target.readBy(notAfter));
+            execute(step, permit -> sql + permit.expiresMillis() + ", '" + PERMIT_EXPIRED + "')");
+        }
+    }
+
+    /** As {@link #remove}, by a lightweight {@code DELETE}, which also takes the marks of earlier removals. */
+    public void delete(Step step, Block keys, Instant notAfter) {
+        if (!keys.isEmpty()) {
+settle(step);
+            String rows = target.deletable(keys, notAfter);
+            // A mutation that throws would block the table's later ones, so a late one matches nothing instead.
+            Permit used = execute(step, permit -> "DELETE FROM " + rows + " AND toUnixTimestamp64Milli(now64()) <= " + permit.expiresMillis());
+            if (now(clickHouse) > used.expiresMillis() && !clickHouse.list(target.statement("SELECT 1 FROM " + rows + " LIMIT 1"), Object.class).isEmpty()) {
+                throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
+            }
+        }
+    }
+
+    private Permit execute(Step step, Function<Permit, String> sql) {
+        Permit permit = permit(step);
+        try {
+            clickHouse.execute(target.statement(sql.apply(permit))
+                    .named(permit.queryId())
+                    .with("insert_deduplication_token", permit.queryId())
+                    .with("max_partitions_per_insert_block", 0)
+                    .with("allow_nondeterministic_mutations", 1)
+                    .with("mutations_execute_nondeterministic_on_initiator", 1));
+        } catch (Fault fault) {
+            throw hasExpired(fault) ? Fault.passing("ClickHouse: " + PERMIT_EXPIRED) : fault;
+        }
+        finish(step);
+        step.save();
+return permit;
+    }
+
+    private Permit permit(Step step) {
+        String id = "tidemark-%s-insert-%d-%s".formatted(step.installation(), step.fence(), UUID.randomUUID());
+        Permit permit = new Permit(id, step.fence(), now(clickHouse) + PERMIT.toMillis());
+        step.remember(note(step), permit);
+        step.save();
+        return permit;
+    }
+
+    private static boolean hasExpired(Fault fault) {
+        return fault.code().equals("395") && String.valueOf(fault.getMessage()).contains(PERMIT_EXPIRED);
     }
 
     /**
@@ -129,7 +215,7 @@ public final class Writer {
     }
 
     private static String note(Step step) {
-        return "insert:" + step.unit();
+        return NOTE + step.unit();
     }
 
     /**
@@ -170,7 +256,7 @@ public final class Writer {
             }
         } catch (Fault fault) {
             String message = String.valueOf(fault.getMessage());
-            if (fault.code().equals("395") && message.contains(PERMIT_EXPIRED)) {
+            if (hasExpired(fault)) {
                 throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
             }
             if (!BAD_ROW.contains(fault.code())
@@ -189,10 +275,8 @@ public final class Writer {
     }
 
     private void send(Step step, Block rows, Instant readAt) {
-        String id = "tidemark-%s-insert-%d-%s".formatted(step.installation(), step.fence(), UUID.randomUUID());
-        Permit permit = new Permit(id, now(clickHouse) + PERMIT.toMillis());
-        step.remember(note(step), permit);
-        step.save();
+        Permit permit = permit(step);
+String id = permit.queryId();
         Statement insert = Statement.of(into(Target.time(readAt), String.valueOf(permit.expiresMillis())))
                 .named(id)
                 // Else a replicated table drops a block that equals an earlier one, even if that one was deleted.

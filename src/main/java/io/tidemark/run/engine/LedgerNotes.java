@@ -1,5 +1,6 @@
 package io.tidemark.run.engine;
 
+import io.tidemark.run.ledger.JobRow;
 import io.tidemark.base.Json;
 import io.tidemark.run.Notes;
 import io.tidemark.run.ledger.Ledger;
@@ -42,6 +43,18 @@ class LedgerNotes implements Notes {
         return ledger.read(() -> UnitRow.ownedWith(fence), Optional.<UnitRow>empty())
                 .filter(leases::isHeld)
                 .isPresent();
+    }
+
+    @Override
+    public List<Claim> claims(String job) {
+        return ledger.read(() -> JobRow.<JobRow>findByIdOptional(job).map(row -> row.run).map(UnitRow::begun).orElse(List.of()), List.<UnitRow>of()).stream()
+                .map(unit -> new Claim(unit.name, unit.fence, unit.cursor, unit.owner != null && !unit.awaiting && leases.isHeld(unit)))
+                .toList();
+    }
+
+    @Override
+    public boolean hasLaunches(String job) {
+        return ledger.read(() -> JobRow.<JobRow>findByIdOptional(job).filter(row -> !row.launches().isEmpty()).isPresent(), false);
     }
 
     @Override
