@@ -61,7 +61,7 @@ queueing = backfill.via().map(via -> new Queueing(backfill, via));
     public Outcome step(Step step) {
         return switch (step.unit()) {
             case CUT -> cut(step, step.cursor(Cutting.class).orElseThrow());
-            case Completion.UNIT -> Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied"));
+            case Completion.UNIT -> queueing.map(it -> it.finish(step)).orElseGet(() -> Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied")));
             default -> queueing.map(it -> it.queueNext(step)).orElseGet(() -> chunks.copyNext(step));
         };
     }

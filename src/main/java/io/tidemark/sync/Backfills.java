@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import io.tidemark.run.Activity;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.run.FollowUp;
@@ -21,7 +22,7 @@ import java.util.Optional;
 record Backfills(Sync sync) {
     private static final String REBUILDING = "rebuilding_for";
     private static final Duration POLL = Duration.ofMillis(50);
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    private static final Duration REPORT_EVERY = Duration.ofSeconds(2);
 
     /** The backfills whose events are delivered, and whose flags wait for the rebuilds that the sync has launched. */
     record Rebuilding(Map<String, Queued> backfills) {}
@@ -57,7 +58,7 @@ record Backfills(Sync sync) {
      * @return empty once the sync may look at the target
      */
     Optional<Outcome> awaitChunks(Step step, List<String> copying) {
-        Instant deadline = Instant.now().plus(PATIENCE);
+        Instant nextReport = Instant.now().plus(REPORT_EVERY);
         for (String job : copying) {
             if (!sync.target().isReplacing()) {
                 return Optional.of(new Outcome.Hold("waiting for " + job + " to finish, since " + sync.target().name() + " would keep a row that both send twice", Duration.ofSeconds(1)));
@@ -65,8 +66,13 @@ record Backfills(Sync sync) {
             List<Claim> claims = sync.notes().claims(job);
             List<Claim> inHand = new ArrayList<>(claims.stream().filter(Claim::working).toList());
             while (!inHand.isEmpty()) {
-                if (step.stopping() || Instant.now().isAfter(deadline)) {
-                    return Optional.of(new Outcome.Hold("waiting for a chunk of " + job + " that was read before a change", Duration.ZERO));
+                if (step.stopping()) {
+                    return Optional.of(Outcome.MORE);
+                }
+                if (Instant.now().isAfter(nextReport)) {
+                    step.report(Activity.of("waiting", "waiting for a chunk of " + job + " that was read before a change"));
+                    step.save();
+                    nextReport = Instant.now().plus(REPORT_EVERY);
                 }
                 Uninterruptibles.sleepUninterruptibly(POLL);
                 inHand.retainAll(sync.notes().claims(job));

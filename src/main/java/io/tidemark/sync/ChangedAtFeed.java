@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import java.util.Comparator;
 import java.time.format.DateTimeFormatter;
 import com.google.common.collect.Comparators;
 import io.tidemark.base.Refusal;
@@ -189,7 +190,7 @@ final class ChangedAtFeed implements Feed {
         Instant from = last.horizon().minus(margin);
         // A column with no zone drops the offset of the literal. Where the clocks have changed since, the earlier reading counts.
         ZoneRules zone = sync.definition().zone().getRules();
-        ZoneOffset offset = Comparators.max(zone.getOffset(from), zone.getOffset(Instant.now()));
+        ZoneOffset offset = Comparators.min(zone.getOffset(from), zone.getOffset(Instant.now()), Comparator.comparing(ZoneOffset::getTotalSeconds));
         String recent = "(%s >= '%s'%s)".formatted(name, DateTimeFormatter.ISO_OFFSET_DATE_TIME.format(from.atOffset(offset)), orUndated ? " OR " + name + " IS NULL" : "");
         long oldest = last.oldestEndedBy(now);
         return hasTransactions && now.next() >= last.next() && now.next() - oldest < COMPARABLE

@@ -70,8 +70,7 @@ final class SyncPlan {
                     .map(rebuild -> "A row that changes counts twice in " + views + (rebuild ? ", for up to an hour." : "."))
                     .orElse("The sync stops at the first row that changes, which would count twice in " + views + "; set rebuild_views."));
         }
-        sync.throttle().troubles().forEach(trouble -> risks.add("It would hold now: " + trouble + "."));
-        sync.throttle().unknown().forEach(probe -> risks.add("It cannot hold for what it cannot see: " + probe + "."));
+        risks.addAll(sync.throttle().risks());
         return risks;
     }
 }

@@ -210,7 +210,7 @@ final class SyncWork implements Work {
 
     private void report(Step step, String phase) {
         String what = "%s %s to %s".formatted(phase, sync.mapping().source().sql(), sync.target().name());
-        step.report(Activity.of(phase, phase.equals("idle") ? "nothing was waiting" : Stream.concat(Stream.of(what), sync.throttle().unknown().stream()).collect(Collectors.joining("; "))));
+        step.report(Activity.of(phase, phase.equals("idle") ? "nothing was waiting" : what + sync.throttle().caveats()));
     }
 
     @Override

@@ -32,7 +32,7 @@ public final class Servers {
                 .toAbsolutePath();
     }
 
-    static URI clickHouse(String database) {
+    public static URI clickHouse(String database) {
         return URI.create("http://127.0.0.1:" + CLICKHOUSE_PORT
                 + "/?user=test&password=test&wait_end_of_query=1&async_insert=0&database=" + database);
     }

@@ -1,0 +1,193 @@
+package io.tidemark.sync;
+
+import static io.tidemark.testing.Program.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tidemark.testing.Program;
+import io.tidemark.testing.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+class WithBackfillIT {
+    static final String BUILD_JOBS = """
+            jobs:
+              builds-backfill:
+                kind: backfill
+                from: p_ci_builds
+                where: type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL
+                since: {column: created_at, last: 180d}
+                to: ci_finished_builds
+                columns: {pipeline_id: commit_id}
+                via: builds-sync
+              builds-sync:
+                kind: sync
+                schedule: every 10s
+                from: p_ci_builds
+                key: id
+                to: ci_finished_builds
+                columns: {pipeline_id: commit_id}
+                outbox:
+                  table: p_ci_finished_build_ch_sync_events
+                  key: build_id
+                  processed: processed
+                  columns: {project_id: project_id, build_finished_at: finished_at}
+            """;
+    private static final String COUNTED = """
+            CREATE TABLE counts (state String, n UInt64) ENGINE = SummingMergeTree ORDER BY state;
+            CREATE MATERIALIZED VIEW counts_mv TO counts AS SELECT state, count() AS n FROM items GROUP BY state
+            """;
+
+    @RegisterExtension
+    final Sandbox box = new Sandbox();
+
+    private final Tables tables = new Tables(box);
+
+    @Test
+    void finishedBuildsOfTheLast180DaysGoThroughTheOutbox() throws IOException {
+        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql")).replace(":rows", "0").replaceAll("VACUUM.*", ""));
+        box.ch(Files.readString(Path.of("workloads/builds.clickhouse.sql")));
+        box.pg("""
+                INSERT INTO p_ci_builds
+                SELECT id, 100 + id % 2, 7, 70, NULL, type, status, 'rspec', 'test', 'main', false, at, at, at, CASE WHEN status <> 'running' THEN at END
+                FROM (VALUES (1, 'Ci::Build', 'success', 200), (2, 'Ci::Build', 'success', 100), (3, 'Ci::Build', 'failed', 90),
+                             (4, 'Ci::Build', 'canceled', 80), (5, 'Ci::Build', 'running', 10), (6, 'Ci::Bridge', 'success', 50)) b(id, type, status, age),
+                     LATERAL (SELECT now() - age * interval '1 day' AS at) t;
+                INSERT INTO p_ci_finished_build_ch_sync_events VALUES (3, 1, 0, now(), true)
+                """);
+        box.jobs(BUILD_JOBS);
+        String events = "SELECT build_id, e.project_id, build_finished_at = finished_at, processed FROM p_ci_finished_build_ch_sync_events e JOIN p_ci_builds ON id = build_id ORDER BY 1";
+        assertThat(box.succeed("plan").out()).contains("ON CONFLICT (\"build_id\", \"partition\") DO UPDATE");
+
+        box.succeed("run", "builds-backfill");
+        assertThat(box.pg(events)).isEqualTo("2|7|t|f\n3|7|t|f\n4|7|t|f");
+        assertThat(box.ch("SELECT count() FROM ci_finished_builds")).isEqualTo("0");
+        assertThat(tables.flags()).isEqualTo("builds-backfill|ci_finished_builds");
+
+        box.succeed("run", "builds-sync");
+        assertThat(box.pg(events)).isEqualTo("2|7|t|t\n3|7|t|t\n4|7|t|t");
+        assertThat(box.ch("SELECT id, pipeline_id, status FROM ci_finished_builds ORDER BY id")).isEqualTo("2|70|success\n3|70|failed\n4|70|canceled");
+        assertThat(tables.flags()).isEmpty();
+        box.succeed("verify", "builds-backfill");
+
+        box.succeed("run", "builds-backfill", "--again");
+        assertThat(tables.flags()).isNotEmpty();
+        box.succeed("cancel", "builds-backfill");
+        assertThat(tables.flags()).isEmpty();
+    }
+
+    @Test
+    void aFreshEventOvertakesABackfillWhoseFlagStaysUp() {
+        tables.source("items", 40_000);
+        box.pg("CREATE TABLE items_outbox (id bigint PRIMARY KEY)");
+        box.jobs("""
+                jobs:
+                  fill: {kind: backfill, from: items, via: items}
+                  items: {kind: sync, from: items, max_rate: 100}
+                """);
+        box.succeed("run", "fill");
+        box.pg("UPDATE items SET note = 'fresh' WHERE id = 20000; UPDATE items_outbox SET id = id WHERE id = 20000");
+        Program draining = box.start("run", "items");
+        eventually("the old event that was queued again arrives", () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("1"));
+        box.pg("INSERT INTO items (id, note) VALUES (50000, 'fresh'); INSERT INTO items_outbox VALUES (50000)");
+        eventually("the new event arrives", () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("2"));
+        draining.signal("TERM").await();
+        assertThat(box.ch("SELECT count() < 20000 FROM items")).isEqualTo("1");
+        assertThat(tables.flags()).isEqualTo("fill|items");
+
+        box.jobs("jobs: {items: {kind: sync, from: items}}");
+        box.succeed("run", "items");
+        tables.assertEqual("items");
+        assertThat(tables.flags()).isEmpty();
+    }
+
+    @Test
+    void aSlowChunkOfABackfillBringsNoDeletedOrMovedRowBack() throws Exception {
+        for (String name : new String[] {"items", "plain"}) {
+            tables.source(name, 10);
+            tables.outbox(name);
+            box.pg("TRUNCATE " + name + "_outbox");
+        }
+        box.ch("CREATE TABLE items " + Tables.MARKED + " ORDER BY (state, id)");
+        box.ch("CREATE TABLE plain (" + Tables.COLUMNS + ") ENGINE = MergeTree ORDER BY id");
+        box.jobs("""
+                jobs:
+                  fill-items: {kind: backfill, from: items, chunk_time: 10s, columns: {note: gate(note)}}
+                  fill-plain: {kind: backfill, from: plain, chunk_time: 10s, columns: {note: gate(note)}}
+                  items: {kind: sync, from: items, schedule: every 1s}
+                  plain: {kind: sync, from: plain, schedule: every 1s}
+                """);
+        Connection gate = tables.closeGate();
+        box.serve();
+        box.start("run", "fill-items");
+        box.start("run", "fill-plain");
+        tables.awaitAtGate(2);
+        for (String name : new String[] {"items", "plain"}) {
+            box.pg("DELETE FROM %1$s WHERE id = 1; UPDATE %1$s SET state = 'closed' WHERE id = 2; INSERT INTO %1$s (id) VALUES (0)".formatted(name));
+        }
+        eventually("both syncs wait", () -> box.pg("SELECT activity FROM tidemark.run WHERE job = 'items'").contains("waiting for a chunk of fill-items")
+                && box.pg("SELECT hold FROM tidemark.unit WHERE job = 'plain'").contains("waiting for fill-plain"));
+        gate.close();
+
+        eventually("all is delivered", () -> tables.flags().isEmpty() && box.pg("TABLE items_outbox UNION ALL TABLE plain_outbox").isEmpty());
+        tables.assertEqual("items");
+        tables.assertEqual("plain");
+    }
+
+    @Test
+    void summingViewsAreNeverInflatedUnaskedAndAreRebuiltAtMostHourly() {
+        tables.source("items", 10);
+        tables.outbox("items");
+        box.ch("CREATE TABLE items " + Tables.MARKED + " PARTITION BY toYear(day) ORDER BY (state, id);\n" + COUNTED);
+        box.jobs("jobs: {items: {kind: sync, from: items}, late: {kind: sync, from: items, changed_at: updated_at}}");
+        assertThat(box.run("run", "items", "late").exited(2).err()).contains("counts_mv", "rebuild_views");
+        assertThat(box.state("items") + " " + box.state("late")).isEqualTo("done new");
+
+        box.pg("UPDATE items SET state = 'closed' WHERE id = 1; DELETE FROM items WHERE id = 2");
+        assertThat(box.run("run", "items").exited(2).err()).contains("counts_mv", "rebuild_views");
+        assertThat(counts()).isEqualTo("open|10");
+
+        box.jobs("jobs: {items: {kind: sync, from: items, rebuild_views: true}}");
+        box.succeed("run", "items");
+        assertThat(counts()).isEqualTo("closed|1\nopen|8");
+        String rebuilds = "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job = 'rebuild:counts_mv'";
+        assertThat(box.pg(rebuilds)).isEqualTo("2024");
+
+        box.pg("UPDATE items SET note = 'second' WHERE id = 3");
+        box.succeed("run", "items");
+        assertThat(counts()).isEqualTo("closed|1\nopen|9");
+        box.pg("UPDATE tidemark.note SET value = '\"2001-01-01T00:00:00Z\"' WHERE name = 'views_rebuilt'");
+        box.succeed("run", "items");
+        assertThat(counts()).isEqualTo("closed|1\nopen|8");
+    }
+
+    @Test
+    void aBackfillsViewsAreRebuiltBeforeTheSyncLowersItsFlag() {
+        tables.source("items", 10);
+        box.pg("CREATE TABLE items_outbox (id bigint PRIMARY KEY)");
+        box.ch("CREATE TABLE items " + Tables.MARKED + " ORDER BY id;\n" + COUNTED);
+        box.ch("INSERT INTO items (id, state, day) SELECT number + 1, 'open', '2024-01-01' FROM numbers(10)");
+        box.jobs("""
+                jobs:
+                  fill: {kind: backfill, from: items, via: items, rebuild_views: true}
+                  items: {kind: sync, from: items, schedule: every 1s}
+                """);
+        box.succeed("run", "fill", "items");
+        assertThat(tables.flags()).isEmpty();
+        assertThat(counts()).isEqualTo("open|10");
+
+        box.pg("UPDATE items SET note = 'second'");
+        box.serve();
+        box.succeed("run", "fill", "--again");
+        eventually("the flag is down", () -> tables.flags().isEmpty());
+        assertThat(counts()).isEqualTo("open|10");
+        tables.assertEqual("items");
+    }
+
+    private String counts() {
+        return box.ch("SELECT state, sum(n) FROM counts GROUP BY state ORDER BY state");
+    }
+}
