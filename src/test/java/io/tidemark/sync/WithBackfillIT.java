@@ -153,7 +153,7 @@ class WithBackfillIT {
         box.jobs("jobs: {items: {kind: sync, from: items, rebuild_views: true}}");
         box.succeed("run", "items");
         assertThat(counts()).isEqualTo("closed|1\nopen|8");
-        String rebuilds = "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job = 'rebuild:counts_mv'";
+        String rebuilds = "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job LIKE 'rebuild:%'";
         assertThat(box.pg(rebuilds)).isEqualTo("2024");
 
         box.pg("UPDATE items SET note = 'second' WHERE id = 3");
