@@ -1,20 +1,16 @@
 package io.tidemark.backfill;
 
-import io.tidemark.transfer.Outbox;
-import io.tidemark.run.Definition;
-import java.util.Optional;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.base.Json;
-import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
-import io.tidemark.postgres.PgSql;
-import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
+import io.tidemark.run.Definition;
 import io.tidemark.run.Probes;
 import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
 import io.tidemark.transfer.Mapping;
+import io.tidemark.transfer.Outbox;
 import io.tidemark.transfer.PgSource;
 import io.tidemark.transfer.SummingViews;
 import io.tidemark.transfer.Target;
@@ -23,6 +19,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** A backfill job that has been checked against the live schemas. */
 record Backfill(
@@ -32,17 +29,20 @@ record Backfill(
         ClickHouse clickHouse,
         Mapping mapping,
         Writer writer,
-        Throttle throttle, Optional<Via> via) {
+        Throttle throttle,
+        Optional<Via> via) {
 
     /** A check may have to read the whole table, where no index answers it. */
     private static final Duration CHECK_TIMEOUT = Duration.ofMinutes(10);
 
-    static Backfill resolve(Definition<BackfillSpec> definition, Postgres postgres, ClickHouse clickHouse, RedisStore redis) {
-String job = definition.name();
-BackfillSpec spec = definition.spec();
-Optional<Outbox.Drain> drain = Via.drainOf(definition);
+    static Backfill resolve(
+            Definition<BackfillSpec> definition, Postgres postgres, ClickHouse clickHouse, RedisStore redis) {
+        String job = definition.name();
+        BackfillSpec spec = definition.spec();
+        Optional<Outbox.Drain> drain = Via.drainOf(definition);
         Mapping mapping = postgres.snapshot(CHECK_TIMEOUT, session -> {
-            Mapping resolved = Mapping.resolve(session, clickHouse, drain.map(Outbox.Drain::mapping).orElse(spec.mapping()));
+            Mapping resolved = Mapping.resolve(
+                    session, clickHouse, drain.map(Outbox.Drain::mapping).orElse(spec.mapping()));
             spec.since().ifPresent(since -> resolved.source().requireColumn(since.column()));
             session.execute(resolved.select(spec.scope(Instant.now()).condition()) + " LIMIT 0");
             return resolved;
@@ -58,7 +58,7 @@ Optional<Outbox.Drain> drain = Via.drainOf(definition);
                 mapping,
                 new Writer(clickHouse, job, mapping.target()),
                 new Throttle(redis, spec.maxRate(), probes),
-drain.map(it -> postgres.session(session -> Via.resolve(session, clickHouse, spec, it, mapping))));
+                drain.map(it -> postgres.session(session -> Via.resolve(session, clickHouse, spec, it, mapping))));
     }
 
     Target target() {
@@ -75,21 +75,8 @@ drain.map(it -> postgres.session(session -> Via.resolve(session, clickHouse, spe
 
     /** Refuses what is wrong only before a run's first write, and returns whether the target has rows already. */
     boolean checkStart() {
-        for (PgTable.Column column : mapping.key()) {
-            String nulls = "SELECT 1 FROM %s WHERE %s IS NULL AND %s LIMIT 1"
-                    .formatted(
-                            mapping.source().sql(),
-                            PgSql.name(column.name()),
-                            spec.scope(Instant.now()).condition());
-            if (column.nullable()
-                    && postgres.snapshot(CHECK_TIMEOUT, session -> session.first(nulls, _ -> true))
-                            .isPresent()) {
-                throw new Refusal("the key column " + column.name() + " is NULL in some rows, which could not be found"
-                        + " again; set another key, or leave them out with where");
-            }
-        }
         postgres.snapshot(CHECK_TIMEOUT, session -> {
-            mapping.refuseMergedRows(session, spec.scope(Instant.now()).condition());
+            mapping.refuseLostRows(session, spec.scope(Instant.now()).condition());
             return true;
         });
         return checkTarget();

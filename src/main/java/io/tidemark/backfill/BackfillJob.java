@@ -1,6 +1,5 @@
 package io.tidemark.backfill;
 
-import io.tidemark.transfer.Queued;
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
@@ -18,6 +17,7 @@ import io.tidemark.run.Work;
 import io.tidemark.transfer.Flag;
 import io.tidemark.transfer.NewTable;
 import io.tidemark.transfer.PgSource;
+import io.tidemark.transfer.Queued;
 import io.tidemark.transfer.Repair;
 import io.tidemark.transfer.Verification;
 import io.tidemark.transfer.Writer;
@@ -36,8 +36,14 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     @Override
     public String identity() {
         BackfillSpec spec = definition.spec();
-        return Json.write(
-                List.of(spec.from(), spec.key(), spec.where(), spec.since(), spec.to(), new TreeMap<>(spec.columns()), spec.via()));
+        return Json.write(List.of(
+                spec.from(),
+                spec.key(),
+                spec.where(),
+                spec.since(),
+                spec.to(),
+                new TreeMap<>(spec.columns()),
+                spec.via()));
     }
 
     @Override
@@ -58,7 +64,7 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     @Override
     public void cancelled(Step step) {
         Flag.lower(step, definition.name());
-Queued.forget(step, definition.name());
+        Queued.forget(step, definition.name());
     }
 
     @Override

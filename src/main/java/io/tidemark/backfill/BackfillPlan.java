@@ -43,8 +43,16 @@ final class BackfillPlan {
             sql.add(target.table().createQuery());
         }
         String chunk = "{range of keys} AND " + scope;
-        backfill.via().ifPresent(via -> facts.put("via", via.sync() + ", which delivers the events queued in " + via.outbox().table().sql()));
-        sql.addAll(backfill.via().map(via -> List.of(via.insert(chunk) + via.onConflict())).orElseGet(() -> List.of("COPY (" + mapping.select(chunk) + ") TO STDOUT (FORMAT binary)", backfill.writer().sql())));
+        backfill.via()
+                .ifPresent(via -> facts.put(
+                        "via",
+                        via.sync() + ", which delivers the events queued in "
+                                + via.outbox().table().sql()));
+        sql.addAll(backfill.via()
+                .map(via -> List.of(via.insert(chunk) + via.onConflict()))
+                .orElseGet(() -> List.of(
+                        "COPY (" + mapping.select(chunk) + ") TO STDOUT (FORMAT binary)",
+                        backfill.writer().sql())));
         return new Plan(facts, sql, risks(backfill, hasRows));
     }
 

@@ -20,7 +20,7 @@ public record BackfillSpec(
         Optional<String> to,
         Map<String, String> columns,
         Optional<String> via,
-Optional<Boolean> rebuildViews,
+        Optional<Boolean> rebuildViews,
         Optional<Scope.Keeps> sourceKeeps,
         Optional<RemovalLimit> maxRemoved,
         Optional<Long> maxRejects,

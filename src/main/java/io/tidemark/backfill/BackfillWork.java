@@ -1,6 +1,5 @@
 package io.tidemark.backfill;
 
-import io.tidemark.transfer.Queued;
 import io.tidemark.base.Fault;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
@@ -11,6 +10,7 @@ import io.tidemark.transfer.Flag;
 import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
 import io.tidemark.transfer.NewTable;
+import io.tidemark.transfer.Queued;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -42,13 +42,13 @@ final class BackfillWork implements Work {
     private final Backfill backfill;
     private final KeyRanges ranges;
     private final Chunks chunks;
-private final Optional<Queueing> queueing;
+    private final Optional<Queueing> queueing;
 
     BackfillWork(Backfill backfill) {
         this.backfill = backfill;
         ranges = new KeyRanges(backfill.mapping());
         chunks = new Chunks(backfill);
-queueing = backfill.via().map(via -> new Queueing(backfill, via));
+        queueing = backfill.via().map(via -> new Queueing(backfill, via));
     }
 
     @Override
@@ -61,7 +61,10 @@ queueing = backfill.via().map(via -> new Queueing(backfill, via));
     public Outcome step(Step step) {
         return switch (step.unit()) {
             case CUT -> cut(step, step.cursor(Cutting.class).orElseThrow());
-            case Completion.UNIT -> queueing.map(it -> it.finish(step)).orElseGet(() -> Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied")));
+            case Completion.UNIT ->
+                queueing.map(it -> it.finish(step))
+                        .orElseGet(() ->
+                                Completion.step(step, backfill.job(), backfill::views, chunks.describe("copied")));
             default -> queueing.map(it -> it.queueNext(step)).orElseGet(() -> chunks.copyNext(step));
         };
     }
@@ -70,10 +73,10 @@ queueing = backfill.via().map(via -> new Queueing(backfill, via));
         NewTable.create(backfill.clickHouse(), backfill.target().table());
         Flag.raise(step, backfill.clickHouse(), backfill.target().name());
         queueing.ifPresentOrElse(it -> it.announce(step, false), () -> Queued.forget(step, backfill.job()));
-// A sync that has not seen the flag may write until it is saved.
+        // A sync that has not seen the flag may write until it is saved.
         step.save();
         boolean hadRows = backfill.checkTarget();
-queueing.ifPresent(it -> it.announce(step, hadRows));
+        queueing.ifPresent(it -> it.announce(step, hadRows));
         step.add(Completion.unit(hadRows && backfill.spec().rebuildViews().orElse(false))
                 .inStage(1));
         step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));

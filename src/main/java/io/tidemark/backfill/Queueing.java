@@ -31,11 +31,15 @@ final class Queueing {
         this.via = via;
         pace = backfill.spec().pace();
         ranges = new KeyRanges(backfill.mapping());
-        size = new ChunkSize(pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
+        size = new ChunkSize(
+                pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
     }
 
     void announce(Step step, boolean hadRows) {
-        step.remember(Queued.NOTE, new Queued(via.sync(), step.run(), backfill.spec().rebuildViews().filter(_ -> hadRows), false));
+        step.remember(
+                Queued.NOTE,
+                new Queued(
+                        via.sync(), step.run(), backfill.spec().rebuildViews().filter(_ -> hadRows), false));
     }
 
     Outcome queueNext(Step step) {
@@ -66,21 +70,32 @@ final class Queueing {
         Chunk chunk = backfill.postgres().transaction(pace.timeout(), session -> {
             RowReader.prepare(session);
             session.execute(GIVE_WAY);
-            Range keys = fits ? rest : ranges.keyAt(session, rest, rows).map(rest::upTo).orElse(rest);
-            return new Chunk(keys, session.execute(via.insert(ranges.condition(keys) + " AND " + scope) + (plain ? "" : via.onConflict())));
+            Range keys = fits
+                    ? rest
+                    : ranges.keyAt(session, rest, rows).map(rest::upTo).orElse(rest);
+            return new Chunk(
+                    keys,
+                    session.execute(
+                            via.insert(ranges.condition(keys) + " AND " + scope) + (plain ? "" : via.onConflict())));
         });
         size.took(fits ? cursor.rows() : rows, 0, time.elapsed());
         backfill.throttle().sent(step, chunk.events());
         step.count(chunk.events());
-        step.report(Activity.of("queueing", "queueing events in " + via.outbox().table().sql()));
-        step.advance(new Chunks.Cursor(rest.beyond(chunk.keys().through()), Math.max(0, cursor.rows() - rows), cursor.hadRows()));
+        step.report(Activity.of(
+                "queueing", "queueing events in " + via.outbox().table().sql()));
+        step.advance(new Chunks.Cursor(
+                rest.beyond(chunk.keys().through()), Math.max(0, cursor.rows() - rows), cursor.hadRows()));
         return chunk.keys().equals(rest) ? Outcome.DONE : Outcome.MORE;
     }
 
     /** The flag stays up. */
     Outcome finish(Step step) {
-        step.notes().find(backfill.job(), Queued.NOTE, Queued.class).ifPresent(note -> step.remember(Queued.NOTE, new Queued(note.sync(), note.run(), note.rebuildViews(), true)));
-        step.report(Activity.of("queued", "queued its rows for " + via.sync() + ", which lowers the flag once it has delivered them"));
+        step.notes()
+                .find(backfill.job(), Queued.NOTE, Queued.class)
+                .ifPresent(note ->
+                        step.remember(Queued.NOTE, new Queued(note.sync(), note.run(), note.rebuildViews(), true)));
+        step.report(Activity.of(
+                "queued", "queued its rows for " + via.sync() + ", which lowers the flag once it has delivered them"));
         return Outcome.DONE;
     }
 }

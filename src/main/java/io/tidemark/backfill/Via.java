@@ -20,7 +20,12 @@ import java.util.stream.Collectors;
  * @param values an expression over the source for each of the outbox's columns that an event fills
  * @param unique the index by which a new event can meet an old one of its key
  */
-record Via(String sync, Mapping mapping, Outbox outbox, SequencedMap<String, String> values, Optional<Indexes.Index> unique) {
+record Via(
+        String sync,
+        Mapping mapping,
+        Outbox outbox,
+        SequencedMap<String, String> values,
+        Optional<Indexes.Index> unique) {
     static Optional<Outbox.Drain> drainOf(Definition<BackfillSpec> definition) {
         return definition.spec().via().map(name -> {
             if (definition.others().apply(name) instanceof Outbox.Drain drain) {
@@ -32,27 +37,43 @@ record Via(String sync, Mapping mapping, Outbox outbox, SequencedMap<String, Str
 
     static Via resolve(Session session, ClickHouse clickHouse, BackfillSpec spec, Outbox.Drain drain, Mapping mapping) {
         String sync = spec.via().orElseThrow();
-        Outbox.Keys keys = drain.outbox(mapping).orElseThrow(() -> new Refusal(sync + " has no outbox to queue rows in; take via out"));
+        Outbox.Keys keys = drain.outbox(mapping)
+                .orElseThrow(() -> new Refusal(sync + " has no outbox to queue rows in; take via out"));
         if (PgTable.require(session, spec.from()).oid() != mapping.source().oid()
-                || spec.to().filter(to -> !clickHouse.table(to).equals(mapping.target().name())).isPresent()
-                || !drain.mapping().columns().entrySet().containsAll(spec.columns().entrySet())) {
-            throw new Refusal(sync + " delivers the rows, by its own from, to and columns, and this job's differ; make them the same");
+                || spec.to()
+                        .filter(to ->
+                                !clickHouse.table(to).equals(mapping.target().name()))
+                        .isPresent()
+                || !drain.mapping()
+                        .columns()
+                        .entrySet()
+                        .containsAll(spec.columns().entrySet())) {
+            throw new Refusal(sync
+                    + " delivers the rows, by its own from, to and columns, and this job's differ; make them the same");
         }
         Outbox outbox = Outbox.resolve(session, keys, mapping);
         SequencedMap<String, String> values = new LinkedHashMap<>();
-        keys.columns().forEach((column, sql) -> values.put(outbox.table().requireColumn(column).name(), PgSql.expression(sql)));
+        keys.columns()
+                .forEach((column, sql) ->
+                        values.put(outbox.table().requireColumn(column).name(), PgSql.expression(sql)));
         for (int i = 0; i < outbox.key().size(); i++) {
             values.put(outbox.keyNames().get(i), PgSql.name(mapping.key().get(i).name()));
         }
         outbox.processed().ifPresent(column -> values.put(column.name(), outbox.mark(false)));
         for (PgTable.Column column : outbox.table().columns()) {
             if (!column.nullable() && !column.filled() && !values.containsKey(column.name())) {
-                throw new Refusal("an event in %s needs a value for %s; give one under outbox.columns of %s".formatted(outbox.table().sql(), column.name(), sync));
+                throw new Refusal("an event in %s needs a value for %s; give one under outbox.columns of %s"
+                        .formatted(outbox.table().sql(), column.name(), sync));
             }
         }
-        Via via = new Via(sync, mapping, outbox, values, Indexes.of(session, outbox.table()).stream()
-                .filter(index -> index.unique() && index.columns().containsAll(outbox.keyNames()))
-                .findFirst());
+        Via via = new Via(
+                sync,
+                mapping,
+                outbox,
+                values,
+                Indexes.of(session, outbox.table()).stream()
+                        .filter(index -> index.unique() && index.columns().containsAll(outbox.keyNames()))
+                        .findFirst());
         session.execute("EXPLAIN " + via.insert("false") + via.onConflict());
         return via;
     }
@@ -63,7 +84,9 @@ record Via(String sync, Mapping mapping, Outbox outbox, SequencedMap<String, Str
                 .formatted(
                         outbox.table().sql(),
                         PgSql.names(values.keySet()),
-                        mapping.key().stream().map(column -> mapping.source().sql() + "." + PgSql.name(column.name())).collect(Collectors.joining(", ")),
+                        mapping.key().stream()
+                                .map(column -> mapping.source().sql() + "." + PgSql.name(column.name()))
+                                .collect(Collectors.joining(", ")),
                         String.join(", ", values.values()),
                         mapping.source().sql(),
                         condition);
@@ -75,7 +98,10 @@ record Via(String sync, Mapping mapping, Outbox outbox, SequencedMap<String, Str
                         .formatted(
                                 PgSql.names(index.columns()),
                                 index.predicate().map(" WHERE "::concat).orElse(""),
-                                values.keySet().stream().map(PgSql::name).map(column -> column + " = EXCLUDED." + column).collect(Collectors.joining(", "))))
+                                values.keySet().stream()
+                                        .map(PgSql::name)
+                                        .map(column -> column + " = EXCLUDED." + column)
+                                        .collect(Collectors.joining(", "))))
                 .orElse("");
     }
 }

@@ -27,7 +27,10 @@ public final class Indexes {
     public static List<Index> of(Session session, PgTable table) {
         return session.list(
                 INDEXES,
-                row -> new Index(List.of((String[]) row.getArray(1).getArray()), row.getBoolean(2), Optional.ofNullable(row.getString(3))),
+                row -> new Index(
+                        List.of((String[]) row.getArray(1).getArray()),
+                        row.getBoolean(2),
+                        Optional.ofNullable(row.getString(3))),
                 table.oid());
     }
 

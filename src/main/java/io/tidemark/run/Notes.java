@@ -1,9 +1,9 @@
 package io.tidemark.run;
 
-import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Small facts that jobs keep in the ledger across runs, by job and name. {@link Step#remember} writes them. */
 public interface Notes {

@@ -1,8 +1,8 @@
 package io.tidemark.sync;
 
-import io.tidemark.run.Activity;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.tidemark.run.Activity;
 import io.tidemark.run.FollowUp;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Notes.Claim;
@@ -29,7 +29,8 @@ record Backfills(Sync sync) {
 
     /** Those that have put all their events into the outbox. */
     Map<String, Queued> queued() {
-        return Map.copyOf(Maps.filterValues(Queued.all(sync.notes()), note -> note.sync().equals(sync.job()) && note.complete()));
+        return Map.copyOf(
+                Maps.filterValues(Queued.all(sync.notes()), note -> note.sync().equals(sync.job()) && note.complete()));
     }
 
     /** What the backfills that are being delivered say about views. */
@@ -61,16 +62,21 @@ record Backfills(Sync sync) {
         Instant nextReport = Instant.now().plus(REPORT_EVERY);
         for (String job : copying) {
             if (!sync.target().isReplacing()) {
-                return Optional.of(new Outcome.Hold("waiting for " + job + " to finish, since " + sync.target().name() + " would keep a row that both send twice", Duration.ofSeconds(1)));
+                return Optional.of(new Outcome.Hold(
+                        "waiting for " + job + " to finish, since "
+                                + sync.target().name() + " would keep a row that both send twice",
+                        Duration.ofSeconds(1)));
             }
             List<Claim> claims = sync.notes().claims(job);
-            List<Claim> inHand = new ArrayList<>(claims.stream().filter(Claim::working).toList());
+            List<Claim> inHand =
+                    new ArrayList<>(claims.stream().filter(Claim::working).toList());
             while (!inHand.isEmpty()) {
                 if (step.stopping()) {
                     return Optional.of(Outcome.MORE);
                 }
                 if (Instant.now().isAfter(nextReport)) {
-                    step.report(Activity.of("waiting", "waiting for a chunk of " + job + " that was read before a change"));
+                    step.report(
+                            Activity.of("waiting", "waiting for a chunk of " + job + " that was read before a change"));
                     step.save();
                     nextReport = Instant.now().plus(REPORT_EVERY);
                 }
@@ -88,12 +94,14 @@ record Backfills(Sync sync) {
      * @return the rebuilds, if the step must wait for them; under {@code serve} they run beside the sync instead
      */
     Optional<Outcome> lower(Step step, Map<String, Queued> delivered) {
-        if (delivered.isEmpty() || sync.notes().find(sync.job(), REBUILDING, Rebuilding.class).isPresent()) {
+        if (delivered.isEmpty()
+                || sync.notes().find(sync.job(), REBUILDING, Rebuilding.class).isPresent()) {
             return Optional.empty();
         }
         // One that has started anew meanwhile keeps its flag.
         Map<String, Queued> standing = Maps.difference(delivered, queued()).entriesInCommon();
-        boolean rebuild = standing.values().stream().anyMatch(note -> note.rebuildViews().orElse(false));
+        boolean rebuild =
+                standing.values().stream().anyMatch(note -> note.rebuildViews().orElse(false));
         List<FollowUp> rebuilds = rebuild ? sync.views().rebuilds(Options.NONE) : List.of();
         if (!rebuilds.isEmpty() && step.serving()) {
             step.remember(REBUILDING, new Rebuilding(standing));
@@ -110,10 +118,13 @@ record Backfills(Sync sync) {
     static void lowerAfterRebuilds(Notes notes) {
         notes.all(REBUILDING, Rebuilding.class).forEach((sync, rebuilding) -> {
             if (!notes.hasLaunches(sync)) {
-                Maps.difference(rebuilding.backfills(), Queued.all(notes)).entriesInCommon().forEach((job, queued) -> {
-                    notes.find(job, Notes.BACKFILL_IN_PROGRESS, Flag.class).ifPresent(flag -> notes.forget(job, Notes.BACKFILL_IN_PROGRESS, flag));
-                    notes.forget(job, Queued.NOTE, queued);
-                });
+                Maps.difference(rebuilding.backfills(), Queued.all(notes))
+                        .entriesInCommon()
+                        .forEach((job, queued) -> {
+                            notes.find(job, Notes.BACKFILL_IN_PROGRESS, Flag.class)
+                                    .ifPresent(flag -> notes.forget(job, Notes.BACKFILL_IN_PROGRESS, flag));
+                            notes.forget(job, Queued.NOTE, queued);
+                        });
                 notes.forget(sync, REBUILDING, rebuilding);
             }
         });

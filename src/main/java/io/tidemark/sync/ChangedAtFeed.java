@@ -1,7 +1,5 @@
 package io.tidemark.sync;
 
-import java.util.Comparator;
-import java.time.format.DateTimeFormatter;
 import com.google.common.collect.Comparators;
 import io.tidemark.base.Refusal;
 import io.tidemark.postgres.Horizon;
@@ -13,7 +11,9 @@ import io.tidemark.run.Step;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.time.zone.ZoneRules;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -32,7 +32,8 @@ final class ChangedAtFeed implements Feed {
     /** Rows carry transaction numbers of 32 bits, which compare only while they are this close. */
     private static final long COMPARABLE = 1_000_000_000;
 
-    private static final String SNAPSHOT = "SELECT pg_snapshot_xmax(s)::text::bigint, ARRAY(SELECT pg_snapshot_xip(s)::text::bigint) FROM pg_current_snapshot() s";
+    private static final String SNAPSHOT =
+            "SELECT pg_snapshot_xmax(s)::text::bigint, ARRAY(SELECT pg_snapshot_xip(s)::text::bigint) FROM pg_current_snapshot() s";
 
     /**
      * A moment of the source.
@@ -44,7 +45,9 @@ final class ChangedAtFeed implements Feed {
     record Mark(Instant horizon, long next, List<Long> running) {
         /** The oldest transaction that has ended between this moment and a later one. */
         long oldestEndedBy(Mark later) {
-            return running.stream().filter(transaction -> !later.running().contains(transaction)).reduce(next, Math::min);
+            return running.stream()
+                    .filter(transaction -> !later.running().contains(transaction))
+                    .reduce(next, Math::min);
         }
     }
 
@@ -84,10 +87,20 @@ final class ChangedAtFeed implements Feed {
             return new Pass(began, key, "", Optional.of(now), true);
         }
         boolean whole = !step.serving() || standing.get().wholePass().hasCome();
-        String filter = whole ? since(standing.get().whole(), now, margin(), column.nullable()) : lately(standing.get().latest(), now);
+        String filter = whole
+                ? since(standing.get().whole(), now, margin(), column.nullable())
+                : lately(standing.get().latest(), now);
         // A row with no time has no place in an order by time.
-        boolean undated = whole && column.nullable() && !walk(key, filter).any(PgSql.name(column.name()) + " IS NULL", 1).isEmpty();
-        List<String> order = undated ? key : Stream.concat(Stream.of(column.name()), key.stream()).distinct().toList();
+        boolean undated = whole
+                && column.nullable()
+                && !walk(key, filter)
+                        .any(PgSql.name(column.name()) + " IS NULL", 1)
+                        .isEmpty();
+        List<String> order = undated
+                ? key
+                : Stream.concat(Stream.of(column.name()), key.stream())
+                        .distinct()
+                        .toList();
         return new Pass(began, order, filter, Optional.of(now), whole);
     }
 
@@ -97,7 +110,13 @@ final class ChangedAtFeed implements Feed {
     }
 
     private Walk walk(List<String> order, String filter) {
-        return new Walk(sync.postgres(), source.sql(), filter.isEmpty() ? sync.spec().scope().condition() : filter, order, key, List.of());
+        return new Walk(
+                sync.postgres(),
+                source.sql(),
+                filter.isEmpty() ? sync.spec().scope().condition() : filter,
+                order,
+                key,
+                List.of());
     }
 
     @Override
@@ -125,8 +144,15 @@ final class ChangedAtFeed implements Feed {
         Mark mark = pass.mark().orElseThrow();
         Optional<Standing> before = pass.whole() ? Optional.empty() : standing();
         // The first pass is long for its size, which says nothing about the cost of the margin.
-        Duty next = pass.filter().isEmpty() ? Duty.NOW : Duty.after(pass.began()).within(margin());
-        step.remember(NOTE, new Standing(subject(), before.map(Standing::whole).orElse(mark), mark, before.map(Standing::wholePass).orElse(next)));
+        Duty next =
+                pass.filter().isEmpty() ? Duty.NOW : Duty.after(pass.began()).within(margin());
+        step.remember(
+                NOTE,
+                new Standing(
+                        subject(),
+                        before.map(Standing::whole).orElse(mark),
+                        mark,
+                        before.map(Standing::wholePass).orElse(next)));
     }
 
     @Override
@@ -139,30 +165,42 @@ final class ChangedAtFeed implements Feed {
         Optional<Mark> latest = standing().map(Standing::latest);
         // Without transaction numbers, the rows in a margin cannot be told from new ones.
         Duration margin = hasTransactions ? SHORT_MARGIN : Duration.ZERO;
-        return walk(key, latest.map(last -> since(last, mark(latest), margin, false)).orElse("")).count(MOST_COUNTED);
+        return walk(
+                        key,
+                        latest.map(last -> since(last, mark(latest), margin, false))
+                                .orElse(""))
+                .count(MOST_COUNTED);
     }
 
     @Override
     public String describe() {
-        return "the column " + column.name() + standing().map(it -> ", from " + it.whole().horizon().minus(margin())).orElse(", after a first pass over every row");
+        return "the column " + column.name()
+                + standing()
+                        .map(it -> ", from " + it.whole().horizon().minus(margin()))
+                        .orElse(", after a first pass over every row");
     }
 
     @Override
     public List<String> sql() {
-        return List.of(walk(key, PgSql.name(column.name()) + " >= {the last horizon, less the margin}").select("{range of rows}"));
+        return List.of(walk(key, PgSql.name(column.name()) + " >= {the last horizon, less the margin}")
+                .select("{range of rows}"));
     }
 
     @Override
     public List<String> risks() {
         boolean indexed = !hasTransactions
-                || sync.postgres().session(session -> Indexes.of(session, source)).stream().anyMatch(index -> index.columns().getFirst().equals(column.name()));
+                || sync.postgres().session(session -> Indexes.of(session, source)).stream()
+                        .anyMatch(index -> index.columns().getFirst().equals(column.name()));
         return indexed
                 ? List.of()
-                : List.of("No index begins with %s, so every run reads the whole table.\nCREATE INDEX ON %s (%s, %s)".formatted(column.name(), source.sql(), PgSql.name(column.name()), PgSql.names(key)));
+                : List.of("No index begins with %s, so every run reads the whole table.\nCREATE INDEX ON %s (%s, %s)"
+                        .formatted(column.name(), source.sql(), PgSql.name(column.name()), PgSql.names(key)));
     }
 
     private Optional<Standing> standing() {
-        return sync.notes().find(sync.job(), NOTE, Standing.class).filter(it -> it.subject().equals(subject()));
+        return sync.notes()
+                .find(sync.job(), NOTE, Standing.class)
+                .filter(it -> it.subject().equals(subject()));
     }
 
     private List<String> subject() {
@@ -175,8 +213,13 @@ final class ChangedAtFeed implements Feed {
 
     private Mark mark(Optional<Mark> last) {
         return sync.postgres().session(session -> {
-            Instant horizon = Horizon.find(session).or(() -> last.map(Mark::horizon)).orElse(Instant.EPOCH);
-            return session.first(SNAPSHOT, row -> new Mark(horizon, row.getLong(1), List.of((Long[]) row.getArray(2).getArray()))).orElseThrow();
+            Instant horizon =
+                    Horizon.find(session).or(() -> last.map(Mark::horizon)).orElse(Instant.EPOCH);
+            return session.first(
+                            SNAPSHOT,
+                            row -> new Mark(horizon, row.getLong(1), List.of((Long[])
+                                    row.getArray(2).getArray())))
+                    .orElseThrow();
         });
     }
 
@@ -188,10 +231,16 @@ final class ChangedAtFeed implements Feed {
     private String since(Mark last, Mark now, Duration margin, boolean orUndated) {
         String name = PgSql.name(column.name());
         Instant from = last.horizon().minus(margin);
-        // A column with no zone drops the offset of the literal. Where the clocks have changed since, the earlier reading counts.
+        // A column with no zone drops the offset of the literal. Where the clocks have changed since, the earlier
+        // reading counts.
         ZoneRules zone = sync.definition().zone().getRules();
-        ZoneOffset offset = Comparators.min(zone.getOffset(from), zone.getOffset(Instant.now()), Comparator.comparing(ZoneOffset::getTotalSeconds));
-        String recent = "(%s >= '%s'%s)".formatted(name, DateTimeFormatter.ISO_OFFSET_DATE_TIME.format(from.atOffset(offset)), orUndated ? " OR " + name + " IS NULL" : "");
+        ZoneOffset offset = Comparators.min(
+                zone.getOffset(from), zone.getOffset(Instant.now()), Comparator.comparing(ZoneOffset::getTotalSeconds));
+        String recent = "(%s >= '%s'%s)"
+                .formatted(
+                        name,
+                        DateTimeFormatter.ISO_OFFSET_DATE_TIME.format(from.atOffset(offset)),
+                        orUndated ? " OR " + name + " IS NULL" : "");
         long oldest = last.oldestEndedBy(now);
         return hasTransactions && now.next() >= last.next() && now.next() - oldest < COMPARABLE
                 ? recent + " AND age(xmin) <= age('" + Integer.toUnsignedString((int) oldest) + "'::xid)"

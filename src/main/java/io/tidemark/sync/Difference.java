@@ -1,9 +1,9 @@
 package io.tidemark.sync;
 
-import io.tidemark.clickhouse.Vector;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.Field;
+import io.tidemark.clickhouse.Vector;
 import io.tidemark.transfer.Target;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -96,16 +96,26 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
 
     /** Whether the mark of a removed row can outrank a row that is sent later: versions do not always grow. */
     static boolean marksMayHide(Target target) {
-        boolean grows = target.stamp().flatMap(target.table()::column).filter(column -> column.type().matches("DateTime64\\([6-9].*")).isPresent();
-        return !grows && target.deletionMark().filter(mark -> target.indexOf(mark) < 0).isPresent();
+        boolean grows = target.stamp()
+                .flatMap(target.table()::column)
+                .filter(column -> column.type().matches("DateTime64\\([6-9].*"))
+                .isPresent();
+        return !grows
+                && target.deletionMark()
+                        .filter(mark -> target.indexOf(mark) < 0)
+                        .isPresent();
     }
 
     /** The block's columns that may decide where a row is in the table, themselves or through another's default. */
     static int[] placingColumns(Target target) {
         boolean derived = target.table().columns().stream()
-                .anyMatch(column -> places(column) && target.indexOf(column.name()) < 0 && readsColumns(column, target.table()));
+                .anyMatch(column ->
+                        places(column) && target.indexOf(column.name()) < 0 && readsColumns(column, target.table()));
         return IntStream.range(0, target.fields().size())
-                .filter(i -> derived || places(target.table().column(target.fields().get(i).name()).orElseThrow()))
+                .filter(i -> derived
+                        || places(target.table()
+                                .column(target.fields().get(i).name())
+                                .orElseThrow()))
                 .toArray();
     }
 
@@ -115,7 +125,9 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
 
     /** A default such as {@code now()} reads no column, and yet gives each version of a row another place. */
     private static boolean readsColumns(ChTable.Column column, ChTable table) {
-        return column.defaultExpression().contains("(") || table.columns().stream().anyMatch(other -> column.defaultExpression().contains(other.name()));
+        return column.defaultExpression().contains("(")
+                || table.columns().stream()
+                        .anyMatch(other -> column.defaultExpression().contains(other.name()));
     }
 
     private static long place(Block rows, int row, int[] columns) {

@@ -32,5 +32,5 @@ interface Feed {
 
     List<String> sql();
 
-List<String> risks();
+    List<String> risks();
 }

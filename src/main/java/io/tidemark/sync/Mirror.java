@@ -16,6 +16,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * Makes the target hold, under given keys, what the source holds now. It writes only what differs, so whatever is
@@ -50,7 +51,10 @@ final class Mirror {
         sourceKeys = new SourceKeys(sync.mapping());
         backfills = new Backfills(sync);
         views = new StaleViews(sync);
-        size = new ChunkSize(pace.chunkTime(), pace.parallelism(), Math.min(MOST_KEYS, sync.throttle().largestChunk(pace.parallelism())));
+        size = new ChunkSize(
+                pace.chunkTime(),
+                pace.parallelism(),
+                Math.min(MOST_KEYS, sync.throttle().largestChunk(pace.parallelism())));
     }
 
     Sync sync() {
@@ -140,7 +144,8 @@ final class Mirror {
                     return keys.size();
                 }
                 if (keys.size() == 1) {
-                    return setAside(keys.getFirst(), "the rows of this key take more than " + (size.bytes() >> 20) + " MB");
+                    return setAside(
+                            keys.getFirst(), "the rows of this key take more than " + (size.bytes() >> 20) + " MB");
                 }
                 size.halve(Math.min(keys.size(), reading.rows().rows()));
                 return (int) Math.min(half, size.rows());
@@ -150,7 +155,9 @@ final class Mirror {
                     sync.writer().settle(step);
                     return half;
                 }
-                if (fault.code().length() != 5 || !fault.code().startsWith(DATA_EXCEPTION) || unreadable > pace.maxRejects()) {
+                if (fault.code().length() != 5
+                        || !fault.code().startsWith(DATA_EXCEPTION)
+                        || unreadable > pace.maxRejects()) {
                     throw fault;
                 }
                 return keys.size() == 1 ? setAside(keys.getFirst(), String.valueOf(fault.getMessage())) : half;
@@ -167,7 +174,12 @@ final class Mirror {
             Block rows = target.newBlock();
             return sync.postgres().transaction(pace.timeout(), session -> {
                 session.execute(Walk.BY_INDEX);
-                RowReader.Read read = reader.read(session, sourceKeys.condition(keys) + " AND " + sync.spec().scope().condition(), rows, size.bytes());
+                RowReader.Read read = reader.read(
+                        session,
+                        sourceKeys.condition(keys) + " AND "
+                                + sync.spec().scope().condition(),
+                        rows,
+                        size.bytes());
                 boolean allFound = !read.complete() || Difference.keysOf(rows).size() == keys.size();
                 return new Reading(rows, allFound ? rows : sourceKeys.asBlock(session, keys), read);
             });
@@ -175,16 +187,20 @@ final class Mirror {
 
         private void write(Reading reading, List<List<String>> keys) {
             Instant readAt = reading.read().at();
-            Difference difference = Difference.of(target, reading.rows(), reading.keys(), recheck, orphans -> Orphans.leaving(step, sync, orphans, false));
+            Difference difference = Difference.of(
+                    target,
+                    reading.rows(),
+                    reading.keys(),
+                    recheck,
+                    orphans -> Orphans.leaving(step, sync, orphans, false));
             views.beforeResending(step, difference.outdated(), lane);
             sync.writer().remove(step, difference.leaving(), readAt);
-            List<Reject> refused = new ArrayList<>(reading.read().rejects());
-            refused.addAll(insert(difference.arriving(), readAt));
+            List<Reject> refused = insert(difference.arriving(), readAt);
             if (besideBackfill) {
                 // The backfill may yet come to these rows, and send them again.
                 views.mayBeResent(step, difference.arriving(), lane);
             }
-            long rows = difference.arriving().rows() - (refused.size() - reading.read().rejects().size()) + difference.removed();
+            int rows = difference.arriving().rows() - refused.size() + difference.removed();
             written += rows;
             step.count(rows);
             if (step.hasRejects()) {
@@ -193,7 +209,8 @@ final class Mirror {
                     step.resolve(Rejects.name(reader.keyOf(reading.keys(), row)));
                 }
             }
-            store(refused);
+            store(Stream.concat(reading.read().rejects().stream(), refused.stream())
+                    .toList());
         }
 
         /** Before the events are acknowledged, so that no crash can lose both. */
@@ -209,7 +226,8 @@ final class Mirror {
             }
             List<Reject> refused = sync.writer().insert(step, rows, readAt, false);
             if (refused.isEmpty() && Difference.marksMayHide(target)) {
-                Block hidden = Difference.of(target, rows, rows, true, _ -> target.newKeys()).absent();
+                Block hidden = Difference.of(target, rows, rows, true, _ -> target.newKeys())
+                        .absent();
                 if (!hidden.isEmpty()) {
                     sync.writer().delete(step, hidden, readAt);
                     return sync.writer().insert(step, hidden, readAt, false);

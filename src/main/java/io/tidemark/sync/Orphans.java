@@ -1,9 +1,9 @@
 package io.tidemark.sync;
 
-import io.tidemark.transfer.Mapping;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.run.Step;
+import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.PgSource.Facts;
 import java.util.List;
 import java.util.Optional;
@@ -39,7 +39,9 @@ final class Orphans {
     private static boolean holdsColumnsOfWhere(Sync sync) {
         String where = sync.spec().where().orElse("");
         return sync.mapping().source().columns().stream()
-                .filter(column -> Pattern.compile("(?i)(?<!\\w)" + Pattern.quote(column.name()) + "(?!\\w)").matcher(where).find())
+                .filter(column -> Pattern.compile("(?i)(?<!\\w)" + Pattern.quote(column.name()) + "(?!\\w)")
+                        .matcher(where)
+                        .find())
                 .allMatch(column -> holds(sync.mapping(), column));
     }
 }

@@ -25,7 +25,8 @@ final class OutboxFeed implements Feed {
     /** The file tells partitions apart, and changes when a table is rewritten and its rows get other places. */
     private static final List<String> RECEIPT = List.of("pg_relation_filenode(tableoid)", "ctid", "xmin");
 
-    private static final String VERSIONS = "pg_relation_filenode(tableoid) = %s AND ctid = ANY ('{%s}'::tid[]) AND xmin = ANY ('{%s}'::xid[])";
+    private static final String VERSIONS =
+            "pg_relation_filenode(tableoid) = %s AND ctid = ANY ('{%s}'::tid[]) AND xmin = ANY ('{%s}'::xid[])";
     /** Shorter than PostgreSQL's usual deadlock_timeout, so that the sync gives way and not the application. */
     private static final String GIVE_WAY = "SET LOCAL lock_timeout = 500";
 
@@ -52,8 +53,12 @@ final class OutboxFeed implements Feed {
         this.outbox = outbox;
         String leading = outbox.keyNames().getFirst();
         order = Indexes.of(session, outbox.table()).stream()
-                .filter(index -> index.columns().getFirst().equals(leading) || index.columns().stream().noneMatch(column -> outbox.table().requireColumn(column).nullable()))
-                .min(Comparator.comparing((Index index) -> index.predicate().isEmpty()).thenComparing(index -> !index.columns().getFirst().equals(leading)))
+                .filter(index -> index.columns().getFirst().equals(leading)
+                        || index.columns().stream()
+                                .noneMatch(column ->
+                                        outbox.table().requireColumn(column).nullable()))
+                .min(Comparator.comparing((Index index) -> index.predicate().isEmpty())
+                        .thenComparing(index -> !index.columns().getFirst().equals(leading)))
                 .map(Index::columns)
                 .filter(columns -> !columns.getFirst().equals(leading))
                 .orElse(outbox.keyNames());
@@ -86,7 +91,8 @@ final class OutboxFeed implements Feed {
         long depth = far ? FAR : NEAR;
         Walk walk = walk(pass);
         List<Writer> writers = walk.query(
-                SMALL_TRANSACTIONS.formatted(walk.from("true") + walk.orderBy(" DESC"), depth, Math.min(most, NEAR / 10)),
+                SMALL_TRANSACTIONS.formatted(
+                        walk.from("true") + walk.orderBy(" DESC"), depth, Math.min(most, NEAR / 10)),
                 row -> new Writer(row.getString(1), row.getInt(2)));
         List<String> chosen = new ArrayList<>();
         int events = 0;
@@ -96,7 +102,9 @@ final class OutboxFeed implements Feed {
                 events += writer.events();
             }
         }
-        List<Change> fresh = chosen.isEmpty() ? List.of() : walk.last("xmin = ANY ('{" + String.join(",", chosen) + "}'::xid[])", events);
+        List<Change> fresh = chosen.isEmpty()
+                ? List.of()
+                : walk.last("xmin = ANY ('{" + String.join(",", chosen) + "}'::xid[])", events);
         if (far) {
             farLook = Duty.after(began);
         }
@@ -105,7 +113,8 @@ final class OutboxFeed implements Feed {
 
     @Override
     public boolean acknowledge(List<Change> changes) {
-        Map<String, List<Change>> byFile = changes.stream().collect(Collectors.groupingBy(change -> change.receipt().getFirst()));
+        Map<String, List<Change>> byFile = changes.stream()
+                .collect(Collectors.groupingBy(change -> change.receipt().getFirst()));
         return sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
             session.execute(Walk.BY_INDEX + "; " + GIVE_WAY);
             long total = 0;
@@ -117,7 +126,9 @@ final class OutboxFeed implements Feed {
                 // Most rows were never locked. The others may be locked still, and are not waited for.
                 long done = session.execute(acknowledgement(versions + " AND xmax = 0"));
                 if (done < file.getValue().size()) {
-                    done += session.execute(acknowledgement("pg_relation_filenode(tableoid) = %s AND ctid = ANY (ARRAY(SELECT ctid FROM %s WHERE %s FOR UPDATE SKIP LOCKED))".formatted(file.getKey(), outbox.table().sql(), versions)));
+                    done += session.execute(acknowledgement(
+                            "pg_relation_filenode(tableoid) = %s AND ctid = ANY (ARRAY(SELECT ctid FROM %s WHERE %s FOR UPDATE SKIP LOCKED))"
+                                    .formatted(file.getKey(), outbox.table().sql(), versions)));
                 }
                 total += done;
             }
@@ -131,7 +142,8 @@ final class OutboxFeed implements Feed {
 
     private String acknowledgement(String condition) {
         return outbox.processed()
-                        .map(column -> "UPDATE %s SET %s = %s".formatted(outbox.table().sql(), PgSql.name(column.name()), outbox.mark(true)))
+                        .map(column -> "UPDATE %s SET %s = %s"
+                                .formatted(outbox.table().sql(), PgSql.name(column.name()), outbox.mark(true)))
                         .orElse("DELETE FROM " + outbox.table().sql())
                 + " WHERE " + condition;
     }
@@ -149,12 +161,15 @@ final class OutboxFeed implements Feed {
 
     @Override
     public String describe() {
-        return "the outbox " + outbox.table().sql() + ", whose events are " + (outbox.processed().isPresent() ? "marked" : "deleted") + " once delivered";
+        return "the outbox " + outbox.table().sql() + ", whose events are "
+                + (outbox.processed().isPresent() ? "marked" : "deleted") + " once delivered";
     }
 
     @Override
     public List<String> sql() {
-        return List.of(walk(order).select("{range of events}"), acknowledgement("{the versions of the events that were read}"));
+        return List.of(
+                walk(order).select("{range of events}"),
+                acknowledgement("{the versions of the events that were read}"));
     }
 
     @Override
@@ -163,13 +178,20 @@ final class OutboxFeed implements Feed {
         sync.postgres().session(session -> {
             List<Index> indexes = Indexes.of(session, outbox.table());
             boolean partial = outbox.processed().isPresent();
-            if (indexes.stream().noneMatch(index -> index.columns().getFirst().equals(order.getFirst()) && index.predicate().isPresent() == partial)) {
-                risks.add("No index lists the pending events in order, so each look may read the whole outbox.\nCREATE INDEX ON %s (%s)%s"
-                        .formatted(outbox.table().sql(), PgSql.names(outbox.keyNames()), partial ? " WHERE " + outbox.pending() : ""));
+            if (indexes.stream()
+                    .noneMatch(index -> index.columns().getFirst().equals(order.getFirst())
+                            && index.predicate().isPresent() == partial)) {
+                risks.add(
+                        "No index lists the pending events in order, so each look may read the whole outbox.\nCREATE INDEX ON %s (%s)%s"
+                                .formatted(
+                                        outbox.table().sql(),
+                                        PgSql.names(outbox.keyNames()),
+                                        partial ? " WHERE " + outbox.pending() : ""));
             }
             return risks.addAll(session.list(
                     LAZY_TRIGGERS,
-                    row -> "The trigger " + row.getString(1) + " leaves an event that is already pending as it is, so a change that commits while that event is being sent is lost. Use ON CONFLICT DO UPDATE with no WHERE.",
+                    row -> "The trigger " + row.getString(1)
+                            + " leaves an event that is already pending as it is, so a change that commits while that event is being sent is lost. Use ON CONFLICT DO UPDATE with no WHERE.",
                     sync.mapping().source().oid(),
                     outbox.table().name()));
         });

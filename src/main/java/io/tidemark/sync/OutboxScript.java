@@ -33,22 +33,29 @@ final class OutboxScript {
 
     static String of(Session session, Mapping mapping, Outbox.Keys keys) throws SQLException {
         List<String> name = session.list("SELECT unnest(parse_ident(?))", row -> row.getString(1), keys.table());
-        String schema = name.size() > 1 ? name.getFirst() : session.first("SELECT current_schema()", row -> row.getString(1)).orElse("public");
+        String schema = name.size() > 1
+                ? name.getFirst()
+                : session.first("SELECT current_schema()", row -> row.getString(1))
+                        .orElse("public");
         List<String> key = keys.keyFor(mapping);
         List<String> columns = new ArrayList<>();
         for (int i = 0; i < key.size(); i++) {
             columns.add(PgSql.name(key.get(i)) + " " + mapping.key().get(i).type());
         }
         for (var column : keys.columns().entrySet()) {
-            String select = "SELECT " + PgSql.expression(column.getValue()) + " FROM " + mapping.source().sql();
-            columns.add(PgSql.name(column.getKey()) + " " + PgType.ofQuery(session, select).getFirst().sql());
+            String select = "SELECT " + PgSql.expression(column.getValue()) + " FROM "
+                    + mapping.source().sql();
+            columns.add(PgSql.name(column.getKey()) + " "
+                    + PgType.ofQuery(session, select).getFirst().sql());
         }
         keys.processed().ifPresent(column -> columns.add(PgSql.name(column) + " boolean NOT NULL DEFAULT false"));
         String script = SCRIPT.formatted(
                 PgSql.name(schema) + "." + PgSql.name(name.getLast()),
                 String.join(", ", columns),
                 PgSql.names(key),
-                keys.processed().map(column -> " WHERE NOT " + PgSql.name(column)).orElse(""),
+                keys.processed()
+                        .map(column -> " WHERE NOT " + PgSql.name(column))
+                        .orElse(""),
                 fields("NEW", mapping.key()),
                 fields("OLD", mapping.key()),
                 PgSql.name(name.getLast()),

@@ -1,7 +1,6 @@
 package io.tidemark.sync;
 
 import io.tidemark.base.Fault;
-import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Outcome;
@@ -43,7 +42,12 @@ final class Reconciliation {
     }
 
     static boolean isDue(Step step, Sync sync) {
-        return !step.serving() || step.options().has("force") || sync.notes().find(sync.job(), NOTE, Duty.class).orElse(Duty.NOW).hasCome();
+        return !step.serving()
+                || step.options().has("force")
+                || sync.notes()
+                        .find(sync.job(), NOTE, Duty.class)
+                        .orElse(Duty.NOW)
+                        .hasCome();
     }
 
     /** Empty once it is complete; otherwise what the step should return. */
@@ -114,16 +118,22 @@ final class Reconciliation {
 
     private List<List<String>> goneAmong(Block block) {
         SourceKeys source = new SourceKeys(sync.mapping());
-        Set<Long> present = Difference.keysOf(sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
-            session.execute(Walk.BY_INDEX);
-            return source.where(session, source.condition(texts(block)) + " AND " + sync.spec().scope().condition());
-        }));
+        Set<Long> present =
+                Difference.keysOf(sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
+                    session.execute(Walk.BY_INDEX);
+                    return source.where(
+                            session,
+                            source.condition(texts(block)) + " AND "
+                                    + sync.spec().scope().condition());
+                }));
         Block orphans = block.filter(row -> !present.contains(block.keyHash(row)));
         return orphans.isEmpty() ? List.of() : texts(Orphans.leaving(step, sync, orphans, true));
     }
 
     private List<List<String>> texts(Block keys) {
         RowReader reader = new RowReader(sync.mapping());
-        return IntStream.range(0, keys.rows()).mapToObj(row -> reader.keyOf(keys, row)).toList();
+        return IntStream.range(0, keys.rows())
+                .mapToObj(row -> reader.keyOf(keys, row))
+                .toList();
     }
 }

@@ -1,8 +1,8 @@
 package io.tidemark.sync;
 
-import io.tidemark.postgres.PgType;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.postgres.PgTable;
+import io.tidemark.postgres.PgType;
 import io.tidemark.postgres.Session;
 import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.RowReader;
@@ -18,7 +18,8 @@ record SourceKeys(Mapping mapping) {
         PgType type = mapping.columns().getFirst().type();
         return mapping.key().size() > 1 || type.element() != null
                 ? new RowReader(mapping).hasKey(keys)
-                : "%s = ANY (%s::%s[])".formatted(mapping.keyList(), column(keys, 0), type.isInteger() ? "bigint" : type.sql());
+                : "%s = ANY (%s::%s[])"
+                        .formatted(mapping.keyList(), column(keys, 0), type.isInteger() ? "bigint" : type.sql());
     }
 
     /** The keys as the target holds them, whether or not the source has them. One that does not fit is left out. */
@@ -26,7 +27,10 @@ record SourceKeys(Mapping mapping) {
         List<Integer> places = IntStream.range(0, mapping.key().size()).boxed().toList();
         String rows = "(SELECT %s FROM unnest(%s) texts (%s)) wanted (%s)"
                 .formatted(
-                        places.stream().map(i -> "c" + i + "::" + mapping.columns().get(i).type().sql()).collect(Collectors.joining(", ")),
+                        places.stream()
+                                .map(i -> "c" + i + "::"
+                                        + mapping.columns().get(i).type().sql())
+                                .collect(Collectors.joining(", ")),
                         places.stream().map(i -> column(keys, i)).collect(Collectors.joining(", ")),
                         places.stream().map(i -> "c" + i).collect(Collectors.joining(", ")),
                         mapping.keyList());
@@ -40,7 +44,12 @@ record SourceKeys(Mapping mapping) {
 
     private Block read(Session session, PgTable from, String condition) throws SQLException {
         Block keys = mapping.target().newKeys();
-        new RowReader(new Mapping(from, mapping.key(), mapping.target(), mapping.columns().subList(0, mapping.key().size()))).read(session, condition, keys, Long.MAX_VALUE);
+        new RowReader(new Mapping(
+                        from,
+                        mapping.key(),
+                        mapping.target(),
+                        mapping.columns().subList(0, mapping.key().size())))
+                .read(session, condition, keys, Long.MAX_VALUE);
         return keys;
     }
 

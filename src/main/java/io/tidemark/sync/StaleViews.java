@@ -47,8 +47,11 @@ final class StaleViews {
     void mayBeResent(Step step, Block keys, int lane) {
         if (isWanted() && !keys.isEmpty() && !views.get().views().isEmpty()) {
             Set<String> ids = noted(lane);
-            String sql = "SELECT DISTINCT _partition_id FROM " + sync.target().name().sql() + " WHERE " + sync.target().hasKeyOf(keys);
-            sync.clickHouse().list(sync.target().statement(sql), JsonNode.class).forEach(row -> ids.add(row.path("_partition_id").asText()));
+            String sql = "SELECT DISTINCT _partition_id FROM "
+                    + sync.target().name().sql() + " WHERE " + sync.target().hasKeyOf(keys);
+            sync.clickHouse()
+                    .list(sync.target().statement(sql), JsonNode.class)
+                    .forEach(row -> ids.add(row.path("_partition_id").asText()));
             step.remember(PARTITIONS + lane, new Partitions(ids));
             step.remember(STALE, true);
             step.save();
@@ -59,7 +62,10 @@ final class StaleViews {
     void rebuildIfDue(Step step) {
         if (!isWanted()
                 || sync.notes().find(sync.job(), STALE, Boolean.class).isEmpty()
-                || sync.notes().find(sync.job(), REBUILT, Instant.class).filter(last -> last.plus(INTERVAL).isAfter(Instant.now())).isPresent()
+                || sync.notes()
+                        .find(sync.job(), REBUILT, Instant.class)
+                        .filter(last -> last.plus(INTERVAL).isAfter(Instant.now()))
+                        .isPresent()
                 || sync.notes().hasLaunches(sync.job())
                 || !new Backfills(sync).copying().isEmpty()) {
             return;
@@ -67,7 +73,7 @@ final class StaleViews {
         Set<String> ids = new TreeSet<>();
         for (int lane = 0; lane <= Mirror.RETRY_LANE; lane++) {
             ids.addAll(noted(lane));
-step.forget(sync.job(), PARTITIONS + lane);
+            step.forget(sync.job(), PARTITIONS + lane);
         }
         step.forget(sync.job(), STALE);
         if (!ids.isEmpty()) {
@@ -81,6 +87,9 @@ step.forget(sync.job(), PARTITIONS + lane);
     }
 
     private Set<String> noted(int lane) {
-        return new TreeSet<>(sync.notes().find(sync.job(), PARTITIONS + lane, Partitions.class).map(Partitions::ids).orElse(Set.of()));
+        return new TreeSet<>(sync.notes()
+                .find(sync.job(), PARTITIONS + lane, Partitions.class)
+                .map(Partitions::ids)
+                .orElse(Set.of()));
     }
 }

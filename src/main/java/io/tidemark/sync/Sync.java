@@ -1,6 +1,5 @@
 package io.tidemark.sync;
 
-import io.tidemark.transfer.Scope;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.postgres.Postgres;
@@ -13,6 +12,7 @@ import io.tidemark.run.Throttle;
 import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Outbox;
 import io.tidemark.transfer.PgSource;
+import io.tidemark.transfer.Scope;
 import io.tidemark.transfer.SummingViews;
 import io.tidemark.transfer.Target;
 import io.tidemark.transfer.Writer;
@@ -32,23 +32,35 @@ record Sync(Definition<SyncSpec> definition, Stores stores, Mapping mapping, Wri
         Mapping mapping = stores.postgres().snapshot(CHECK_TIMEOUT, session -> {
             Mapping resolved = Mapping.resolve(session, stores.clickHouse(), spec.mapping());
             spec.ageColumn().ifPresent(resolved.source()::requireColumn);
-spec.sourceKeeps().flatMap(Scope.Keeps::span).flatMap(_ -> spec.scope().timeColumn()).map(resolved.source()::requireColumn)
- .filter(column -> !Orphans.holds(resolved, column)).ifPresent(column -> {
- throw new Refusal("source_keeps tells a deleted row's age by " + column.name() + ", which the target lacks; set age_column to one that it has");
-});
+            spec.sourceKeeps()
+                    .flatMap(Scope.Keeps::span)
+                    .flatMap(_ -> spec.scope().timeColumn())
+                    .map(resolved.source()::requireColumn)
+                    .filter(column -> !Orphans.holds(resolved, column))
+                    .ifPresent(column -> {
+                        throw new Refusal("source_keeps tells a deleted row's age by " + column.name()
+                                + ", which the target lacks; set age_column to one that it has");
+                    });
             session.execute(resolved.select(spec.scope().condition()) + " LIMIT 0");
             return resolved;
         });
-        List<Throttle.Probe> probes = new ArrayList<>(Probes.postgres(stores.postgres(), mapping.source(), spec.maxReplicaLag(), spec.maxWalBacklog()));
+        List<Throttle.Probe> probes = new ArrayList<>(
+                Probes.postgres(stores.postgres(), mapping.source(), spec.maxReplicaLag(), spec.maxWalBacklog()));
         probes.add(Probes.parts(stores.clickHouse(), mapping.target().table(), spec.maxParts()));
-        return new Sync(definition, stores, mapping, new Writer(stores.clickHouse(), definition.name(), mapping.target()), new Throttle(stores.redis(), spec.maxRate(), probes));
+        return new Sync(
+                definition,
+                stores,
+                mapping,
+                new Writer(stores.clickHouse(), definition.name(), mapping.target()),
+                new Throttle(stores.redis(), spec.maxRate(), probes));
     }
 
     /** Refuses a feed that is missing or could lose a change. */
     Feed feed() {
-        return postgres().session(session -> spec().outboxOf(mapping)
-                .<Feed>map(keys -> new OutboxFeed(session, this, Outbox.resolve(session, keys, mapping)))
-                .orElseGet(() -> new ChangedAtFeed(session, this)));
+        return postgres()
+                .session(session -> spec().outboxOf(mapping)
+                        .<Feed>map(keys -> new OutboxFeed(session, this, Outbox.resolve(session, keys, mapping)))
+                        .orElseGet(() -> new ChangedAtFeed(session, this)));
     }
 
     String job() {

@@ -1,9 +1,9 @@
 package io.tidemark.sync;
 
-import io.tidemark.run.Notes;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.Block;
+import io.tidemark.run.Notes;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
@@ -28,13 +28,16 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
         boolean repairing = step.options().has("repair");
         if (repairing) {
             new Backfills(sync).copying().forEach(job -> {
-                throw new Refusal(job + " is not finished, and would send the repaired rows again; run it to its end, or cancel it");
+                throw new Refusal(job
+                        + " is not finished, and would send the repaired rows again; run it to its end, or cancel it");
             });
         }
         Source source = new SyncAudit(step, sync, feed, sync.source(step));
-        Repair.Rules rules = new Repair.Rules(sync.spec().removalLimit(), sync.views(), sync.spec().rebuildViews());
+        Repair.Rules rules = new Repair.Rules(
+                sync.spec().removalLimit(), sync.views(), sync.spec().rebuildViews());
         step.expect(sync.mapping().source().estimatedRows());
-        Optional<Repair> repair = Optional.of(new Repair(step, sync.job(), sync.target(), sync.writer(), source, rules));
+        Optional<Repair> repair =
+                Optional.of(new Repair(step, sync.job(), sync.target(), sync.writer(), source, rules));
         return new Verification(step, sync.target(), source, repair.filter(_ -> repairing)).run();
     }
 
@@ -51,8 +54,11 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
     @Override
     public List<Standing> judge(Block targetRows) {
         // A job that ignores deletes has asked for such rows to stay.
-        boolean kept = sync.spec().deletes().equals(Optional.of(SyncSpec.Deletes.IGNORE)) && sync.spec().sourceKeeps().isEmpty();
-        return rows.judge(targetRows).stream().map(standing -> kept ? Standing.FOREIGN : standing).toList();
+        boolean kept = sync.spec().deletes().equals(Optional.of(SyncSpec.Deletes.IGNORE))
+                && sync.spec().sourceKeeps().isEmpty();
+        return rows.judge(targetRows).stream()
+                .map(standing -> kept ? Standing.FOREIGN : standing)
+                .toList();
     }
 
     @Override
@@ -72,8 +78,12 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
 
     private boolean isOnItsWay(Instant asked) {
         Optional<Instant> caughtUp = SyncWork.caughtUp(sync.notes(), sync.job());
-        Optional<Instant> nextSlot = caughtUp.flatMap(last -> sync.definition().schedule().map(slots -> slots.after(last, sync.definition().zone())));
-        boolean due = nextSlot.filter(slot -> slot.plus(SLACK).isAfter(Instant.now()) && slot.isBefore(asked.plus(LONGEST_WAIT))).isPresent();
+        Optional<Instant> nextSlot = caughtUp.flatMap(last -> sync.definition()
+                .schedule()
+                .map(slots -> slots.after(last, sync.definition().zone())));
+        boolean due = nextSlot.filter(
+                        slot -> slot.plus(SLACK).isAfter(Instant.now()) && slot.isBefore(asked.plus(LONGEST_WAIT)))
+                .isPresent();
         return caughtUp.filter(asked::isBefore).isEmpty()
                 && (due || sync.notes().claims(sync.job()).stream().anyMatch(Notes.Claim::working))
                 && feed.backlog() > 0;

@@ -51,7 +51,12 @@ final class SyncJob implements Job, Outbox.Drain {
     @Override
     public String identity() {
         SyncSpec spec = definition.spec();
-        return Json.write(List.of(spec.from(), spec.key(), spec.to(), spec.changedAt(), spec.outbox().map(outbox -> List.of(outbox.table(), outbox.key()))));
+        return Json.write(List.of(
+                spec.from(),
+                spec.key(),
+                spec.to(),
+                spec.changedAt(),
+                spec.outbox().map(outbox -> List.of(outbox.table(), outbox.key()))));
     }
 
     @Override
@@ -99,13 +104,17 @@ final class SyncJob implements Job, Outbox.Drain {
         if (backlog > 0 && caughtUp.isEmpty()) {
             return Map.of("backlog_rows", backlog);
         }
-        long lag = backlog == 0 ? 0 : Duration.between(caughtUp.orElseThrow(), Instant.now()).toSeconds();
+        long lag = backlog == 0
+                ? 0
+                : Duration.between(caughtUp.orElseThrow(), Instant.now()).toSeconds();
         return Map.of("backlog_rows", backlog, "lag_seconds", Math.max(0, lag));
     }
 
     private Checked check() {
         Checked last = checked;
-        if (last == null || last.until().isBefore(Instant.now()) || NewTable.isProposed(last.sync().target().table())) {
+        if (last == null
+                || last.until().isBefore(Instant.now())
+                || NewTable.isProposed(last.sync().target().table())) {
             Sync sync = resolve();
             last = new Checked(sync, sync.feed(), Instant.now().plus(CHECK_STANDS));
             checked = last;

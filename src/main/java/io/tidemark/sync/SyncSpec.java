@@ -56,7 +56,8 @@ public record SyncSpec(
         if (shards.filter(count -> count < 1 || count > MOST_SHARDS).isPresent()) {
             throw new Refusal("shards must be from 1 to " + MOST_SHARDS);
         }
-        if (sourceKeeps.flatMap(Scope.Keeps::span).isPresent() && ageColumn.or(() -> changedAt).isEmpty()) {
+        if (sourceKeeps.flatMap(Scope.Keeps::span).isPresent()
+                && ageColumn.or(() -> changedAt).isEmpty()) {
             throw new Refusal("source_keeps needs to know a row's age; name its column, as in age_column: created_at");
         }
     }
@@ -68,12 +69,17 @@ public record SyncSpec(
     /** With neither key, the outbox is the one that {@code plan} offers to create. */
     Optional<Outbox.Keys> outboxOf(Mapping mapping) {
         String table = mapping.source().sql().replaceFirst("(\"?)$", "_outbox$1");
-        return changedAt.isPresent() ? Optional.empty() : outbox.or(() -> Optional.of(new Outbox.Keys(table, List.of(), Optional.empty(), Map.of())));
+        return changedAt.isPresent()
+                ? Optional.empty()
+                : outbox.or(() -> Optional.of(new Outbox.Keys(table, List.of(), Optional.empty(), Map.of())));
     }
 
     /** Chunks are shorter than a backfill's, since fresh events wait for a round of them. */
     Pace pace() {
-        return Pace.of(parallelism.or(() -> Optional.of(2)), chunkTime.or(() -> Optional.of(Duration.ofMillis(500))), maxRejects);
+        return Pace.of(
+                parallelism.or(() -> Optional.of(2)),
+                chunkTime.or(() -> Optional.of(Duration.ofMillis(500))),
+                maxRejects);
     }
 
     int slicesPerRound() {
@@ -91,7 +97,8 @@ public record SyncSpec(
 
     /** To ask for reconciling is to say that a row which the source lacks was deleted, unless a span says otherwise. */
     Scope scope() {
-        Optional<Scope.Keeps> keeps = sourceKeeps.or(() -> Optional.of(new Scope.Keeps(Optional.empty())).filter(_ -> reconciles()));
+        Optional<Scope.Keeps> keeps = sourceKeeps.or(
+                () -> Optional.of(new Scope.Keeps(Optional.empty())).filter(_ -> reconciles()));
         return new Scope(where, ageColumn.or(() -> changedAt), Optional.empty(), keeps);
     }
 

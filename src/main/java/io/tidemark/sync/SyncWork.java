@@ -1,9 +1,7 @@
 package io.tidemark.sync;
 
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import io.tidemark.base.Fault;
 import com.google.common.base.Suppliers;
+import io.tidemark.base.Fault;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Outcome;
@@ -75,9 +73,16 @@ final class SyncWork implements Work {
         return notes.find(job, CAUGHT_UP, Instant.class);
     }
 
-    /** Later, a sync refuses only when it would indeed send a row again. */
+    /** Until a first pass is complete. From then on, views are guarded whenever a row would be sent again. */
     static void checkStart(Sync sync) {
-        if (!sync.target().table().dependents().isEmpty() && caughtUp(sync.notes(), sync.job()).isEmpty() && sync.target().hasRows()) {
+        if (caughtUp(sync.notes(), sync.job()).isPresent()) {
+            return;
+        }
+        sync.postgres().snapshot(Sync.CHECK_TIMEOUT, session -> {
+            sync.mapping().refuseLostRows(session, sync.spec().scope().condition());
+            return true;
+        });
+        if (sync.target().hasRows()) {
             new StaleViews(sync).guard();
         }
     }
@@ -91,7 +96,9 @@ final class SyncWork implements Work {
     @Override
     public Outcome step(Step step) {
         try {
-            return step.unit().startsWith(ROUND) ? lead(step, step.cursor(Round.class).orElseThrow()) : deliver(step, step.cursor(Slice.class).orElseThrow());
+            return step.unit().startsWith(ROUND)
+                    ? lead(step, step.cursor(Round.class).orElseThrow())
+                    : deliver(step, step.cursor(Slice.class).orElseThrow());
         } catch (RuntimeException e) {
             schemaInDoubt.run();
             throw e;
@@ -105,7 +112,8 @@ final class SyncWork implements Work {
         Pass pass = round.pass().get();
         return round.rest().isEmpty()
                 ? end(step, round, pass)
-                : deliver(step, feed.fresh(pass, shortPass), 0).orElseGet(() -> cut(step, round, pass, round.rest().get()));
+                : deliver(step, feed.fresh(pass, shortPass), 0)
+                        .orElseGet(() -> cut(step, round, pass, round.rest().get()));
     }
 
     private Outcome begin(Step step, int number) {
@@ -120,7 +128,8 @@ final class SyncWork implements Work {
         Walk walk = feed.walk(pass);
         List<Change> changes = walk.any("true", shortPass + 1L);
         if (changes.size() <= shortPass) {
-            return deliver(step, changes, 0).orElseGet(() -> end(step, new Round(number, Optional.of(pass), Optional.empty(), queued), pass));
+            return deliver(step, changes, 0)
+                    .orElseGet(() -> end(step, new Round(number, Optional.of(pass), Optional.empty(), queued), pass));
         }
         step.advance(new Round(number, Optional.of(pass), walk.lastPosition().map(Range.ALL::upTo), queued));
         return Outcome.MORE;
@@ -138,14 +147,19 @@ final class SyncWork implements Work {
         long rows = mirror.get().chunkRows() * shards;
         Optional<Range> rest = Optional.of(all);
         for (int lane = 1; lane <= slices && rest.isPresent(); ) {
-            Optional<List<String>> end = walk.positionAt(rest.get(), rows).filter(position -> !position.equals(all.through()));
+            Optional<List<String>> end =
+                    walk.positionAt(rest.get(), rows).filter(position -> !position.equals(all.through()));
             Range stretch = end.map(rest.get()::upTo).orElse(rest.get());
             for (int shard = 0; shard < shards; shard++, lane++) {
-                step.add(Unit.named("slice " + round.number() + "." + lane).inStage(2 * round.number() - 1).from(new Slice(pass, stretch, shard, shards, lane)));
+                step.add(Unit.named("slice " + round.number() + "." + lane)
+                        .inStage(2 * round.number() - 1)
+                        .from(new Slice(pass, stretch, shard, shards, lane)));
             }
             rest = end.map(all::beyond);
         }
-        step.add(Unit.named(ROUND + (round.number() + 1)).inStage(2 * round.number()).from(new Round(round.number() + 1, round.pass(), rest, round.queued())));
+        step.add(Unit.named(ROUND + (round.number() + 1))
+                .inStage(2 * round.number())
+                .from(new Round(round.number() + 1, round.pass(), rest, round.queued())));
         report(step, "syncing");
         return Outcome.DONE;
     }
@@ -161,7 +175,12 @@ final class SyncWork implements Work {
             }
             // Changes that were taken out of the feed need no cursor, which would pass over others at their position.
             if (!taken) {
-                step.advance(new Slice(slice.pass(), slice.rest().beyond(changes.getLast().position()), slice.shard(), slice.shards(), slice.lane()));
+                step.advance(new Slice(
+                        slice.pass(),
+                        slice.rest().beyond(changes.getLast().position()),
+                        slice.shard(),
+                        slice.shards(),
+                        slice.lane()));
             }
             return Outcome.MORE;
         });
@@ -181,7 +200,10 @@ final class SyncWork implements Work {
             return Optional.empty();
         }
         sent = true;
-        return sync.throttle().hold(step).or(() -> mirror.get().copy(step, changes.stream().map(Change::key).distinct().toList(), lane));
+        return sync.throttle()
+                .hold(step)
+                .or(() -> mirror.get()
+                        .copy(step, changes.stream().map(Change::key).distinct().toList(), lane));
     }
 
     private Outcome end(Step step, Round round, Pass pass) {
@@ -193,7 +215,8 @@ final class SyncWork implements Work {
         }
         if (sync.spec().reconciles() && Reconciliation.isDue(step, sync)) {
             step.save();
-            Optional<Outcome> instead = new Reconciliation(step, mirror.get(), () -> deliver(step, feed.fresh(pass, shortPass), 0)).run();
+            Optional<Outcome> instead =
+                    new Reconciliation(step, mirror.get(), () -> deliver(step, feed.fresh(pass, shortPass), 0)).run();
             if (instead.isPresent()) {
                 return instead.get();
             }
@@ -209,8 +232,13 @@ final class SyncWork implements Work {
     }
 
     private void report(Step step, String phase) {
-        String what = "%s %s to %s".formatted(phase, sync.mapping().source().sql(), sync.target().name());
-        step.report(Activity.of(phase, phase.equals("idle") ? "nothing was waiting" : what + sync.throttle().caveats()));
+        String what = "%s %s to %s"
+                .formatted(phase, sync.mapping().source().sql(), sync.target().name());
+        step.report(Activity.of(
+                phase,
+                phase.equals("idle")
+                        ? "nothing was waiting"
+                        : what + sync.throttle().caveats()));
     }
 
     @Override

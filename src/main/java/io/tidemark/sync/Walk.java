@@ -19,12 +19,14 @@ import java.util.stream.Stream;
  *
  * @param receipt expressions, as {@link Change#receipt}
  */
-record Walk(Postgres postgres, String table, String filter, List<String> order, List<String> key, List<String> receipt) {
+record Walk(
+        Postgres postgres, String table, String filter, List<String> order, List<String> key, List<String> receipt) {
     /**
      * The statistics of a queue are always out of date, and make a scan of the whole table look cheap. A statement is
      * too short to repay compiling.
      */
-    static final String BY_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
+    static final String BY_INDEX =
+            "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
 
     private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
@@ -44,7 +46,9 @@ record Walk(Postgres postgres, String table, String filter, List<String> order, 
 
     /** The first rows of the range, among those whose keys hash to the shard. */
     List<Change> first(Range range, int shard, int shards, long most) {
-        String hash = shards == 1 ? "" : " AND abs(hash_record(ROW(%s)) %% %d) = %d".formatted(PgSql.names(key), shards, shard);
+        String hash = shards == 1
+                ? ""
+                : " AND abs(hash_record(ROW(%s)) %% %d) = %d".formatted(PgSql.names(key), shards, shard);
         return changes(select(within(range) + hash) + orderBy("") + " LIMIT " + most);
     }
 
@@ -58,20 +62,33 @@ record Walk(Postgres postgres, String table, String filter, List<String> order, 
     }
 
     long count(long most) {
-        return query("SELECT count(*) FROM (SELECT" + from("true") + " LIMIT " + most + ") some_rows", row -> row.getLong(1)).getFirst();
+        return query(
+                        "SELECT count(*) FROM (SELECT" + from("true") + " LIMIT " + most + ") some_rows",
+                        row -> row.getLong(1))
+                .getFirst();
     }
 
     String select(String condition) {
-        Stream<String> named = Stream.concat(key.stream(), isByKey() ? Stream.empty() : order.stream()).map(PgSql::name);
+        Stream<String> named = Stream.concat(key.stream(), isByKey() ? Stream.empty() : order.stream())
+                .map(PgSql::name);
         return "SELECT " + Stream.concat(receipt.stream(), named).collect(Collectors.joining(", ")) + from(condition);
     }
 
     String from(String condition) {
-        return " FROM %s WHERE %s AND %s AND %s".formatted(table, filter, key.stream().map(column -> PgSql.name(column) + " IS NOT NULL").collect(Collectors.joining(" AND ")), condition);
+        return " FROM %s WHERE %s AND %s AND %s"
+                .formatted(
+                        table,
+                        filter,
+                        key.stream()
+                                .map(column -> PgSql.name(column) + " IS NOT NULL")
+                                .collect(Collectors.joining(" AND ")),
+                        condition);
     }
 
     String orderBy(String direction) {
-        return order.stream().map(column -> PgSql.name(column) + direction).collect(Collectors.joining(", ", " ORDER BY ", ""));
+        return order.stream()
+                .map(column -> PgSql.name(column) + direction)
+                .collect(Collectors.joining(", ", " ORDER BY ", ""));
     }
 
     String within(Range range) {
@@ -92,18 +109,24 @@ record Walk(Postgres postgres, String table, String filter, List<String> order, 
         }
         List<String> values = position.stream().map(PgSql::literal).toList();
         String all = "(%s) %s (%s)".formatted(PgSql.names(order), operator, String.join(", ", values));
-        return values.size() == 1 ? all : "%s AND %s %s %s".formatted(all, PgSql.name(order.getFirst()), leadingOperator, values.getFirst());
+        return values.size() == 1
+                ? all
+                : "%s AND %s %s %s".formatted(all, PgSql.name(order.getFirst()), leadingOperator, values.getFirst());
     }
 
     private Optional<List<String>> position(String rows) {
-        return query("SELECT " + PgSql.names(order) + rows + " LIMIT 1", row -> texts(row, 0, order.size())).stream().findFirst();
+        return query("SELECT " + PgSql.names(order) + rows + " LIMIT 1", row -> texts(row, 0, order.size())).stream()
+                .findFirst();
     }
 
     private List<Change> changes(String sql) {
         boolean byKey = isByKey();
         return query(sql, row -> {
             List<String> name = texts(row, receipt.size(), key.size());
-            return new Change(name, byKey ? name : texts(row, receipt.size() + key.size(), order.size()), texts(row, 0, receipt.size()));
+            return new Change(
+                    name,
+                    byKey ? name : texts(row, receipt.size() + key.size(), order.size()),
+                    texts(row, 0, receipt.size()));
         });
     }
 

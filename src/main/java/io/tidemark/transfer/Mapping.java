@@ -185,11 +185,24 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         return new Column(value.expression(), value.origin(), value.type(), conversion);
     }
 
+    /** Refuses if, of the rows that meet the condition, one has no key or would be merged with another. */
+    public void refuseLostRows(Session session, String condition) {
+        for (PgTable.Column column : key) {
+            String nulls = "SELECT 1 FROM %s WHERE %s IS NULL AND %s LIMIT 1"
+                    .formatted(source.sql(), PgSql.name(column.name()), condition);
+            if (column.nullable() && session.first(nulls, _ -> true).isPresent()) {
+                throw new Refusal("the key column " + column.name() + " is NULL in some rows, which could not be found"
+                        + " again; set another key, or leave them out with where");
+            }
+        }
+        refuseMergedRows(session, condition);
+    }
+
     /**
      * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
      * which. One that is sorted by the primary key, as far as it has its columns, is taken on trust.
      */
-    public void refuseMergedRows(Session session, String condition) {
+    private void refuseMergedRows(Session session, String condition) {
         List<ChTable.Column> sorting = target.table().columns().stream()
                 .filter(column -> column.inSortingKey() || column.inPartitionKey())
                 .toList();

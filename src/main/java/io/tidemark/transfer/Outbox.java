@@ -1,7 +1,7 @@
 package io.tidemark.transfer;
 
-import io.tidemark.postgres.Indexes;
 import io.tidemark.base.Refusal;
+import io.tidemark.postgres.Indexes;
 import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
@@ -21,9 +21,12 @@ public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.C
     public record Keys(String table, List<String> key, Optional<String> processed, Map<String, String> columns) {
         /** By default, they are named as in the source. */
         public List<String> keyFor(Mapping mapping) {
-            List<String> source = mapping.key().stream().map(PgTable.Column::name).toList();
+            List<String> source =
+                    mapping.key().stream().map(PgTable.Column::name).toList();
             if (!key.isEmpty() && key.size() != source.size()) {
-                throw new Refusal("the outbox's key %s does not match the source's %s; give both the same number of columns".formatted(key, source));
+                throw new Refusal(
+                        "the outbox's key %s does not match the source's %s; give both the same number of columns"
+                                .formatted(key, source));
             }
             return key.isEmpty() ? source : key;
         }
@@ -39,15 +42,21 @@ public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.C
 
     public static Outbox resolve(Session session, Keys keys, Mapping mapping) {
         PgTable table = PgTable.find(session, keys.table())
-                .orElseThrow(() -> new Refusal("PostgreSQL has no outbox " + keys.table() + "; tidemark plan prints the SQL that creates it and its trigger"));
-        if (!Indexes.isStoredHere(session, table) || (table.oid() == mapping.source().oid() && keys.processed().isEmpty())) {
+                .orElseThrow(() -> new Refusal("PostgreSQL has no outbox " + keys.table()
+                        + "; tidemark plan prints the SQL that creates it and its trigger"));
+        if (!Indexes.isStoredHere(session, table)
+                || (table.oid() == mapping.source().oid() && keys.processed().isEmpty())) {
             throw new Refusal("the outbox " + table.sql() + " must be a table of its own in this database");
         }
         Optional<PgTable.Column> processed = keys.processed().map(table::requireColumn);
-        processed.filter(column -> !column.type().matches("boolean|timestamp.*")).ifPresent(column -> {
-            throw new Refusal("processed must name a boolean or a timestamp, and " + column.name() + " is " + column.type());
-        });
-        return new Outbox(table, keys.keyFor(mapping).stream().map(table::requireColumn).toList(), processed);
+        processed
+                .filter(column -> !column.type().matches("boolean|timestamp.*"))
+                .ifPresent(column -> {
+                    throw new Refusal("processed must name a boolean or a timestamp, and " + column.name() + " is "
+                            + column.type());
+                });
+        return new Outbox(
+                table, keys.keyFor(mapping).stream().map(table::requireColumn).toList(), processed);
     }
 
     public List<String> keyNames() {
@@ -56,7 +65,10 @@ public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.C
 
     /** Holds for the events that are still to be delivered. */
     public String pending() {
-        return processed.map(column -> (!isFlag(column) ? "%s IS NULL" : column.nullable() ? "%s IS NOT TRUE" : "NOT %s").formatted(PgSql.name(column.name()))).orElse("true");
+        return processed
+                .map(column -> (!isFlag(column) ? "%s IS NULL" : column.nullable() ? "%s IS NOT TRUE" : "NOT %s")
+                        .formatted(PgSql.name(column.name())))
+                .orElse("true");
     }
 
     /** The value of {@code processed} for an event that is, or is not yet, delivered. */

@@ -1,8 +1,8 @@
 package io.tidemark.transfer;
 
-import io.tidemark.clickhouse.Vector;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.clickhouse.Block;
+import io.tidemark.clickhouse.Vector;
 import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Postgres;
@@ -45,7 +45,11 @@ public final class PgSource implements Source {
             """;
 
     /** The answers of {@link #JUDGE}, in its order. */
-    public record Facts(boolean delivered, boolean exists, @Nullable Boolean meetsWhere, @Nullable Boolean recent) {}
+    public record Facts(
+            boolean delivered,
+            boolean exists,
+            @Nullable Boolean meetsWhere,
+            @Nullable Boolean recent) {}
 
     private final Postgres postgres;
     private final Mapping mapping;
@@ -200,10 +204,11 @@ public final class PgSource implements Source {
 
     private String texts(Block rows, int column) {
         List<@Nullable String> texts = new ArrayList<>();
-Vector fallback = rows.fields().get(column).fallback();
+        Vector fallback = rows.fields().get(column).fallback();
         for (int row = 0; row < rows.rows(); row++) {
             // A default that equals the value may stand for a NULL, which is what a condition tests for.
-            boolean wasNull = fallback != null && fallback.hash(0) == rows.column(column).hash(row);
+            boolean wasNull =
+                    fallback != null && fallback.hash(0) == rows.column(column).hash(row);
             texts.add(wasNull ? null : reader.literalText(column, rows.column(column), row));
         }
         return RowReader.array(texts);

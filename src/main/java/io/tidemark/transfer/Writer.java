@@ -1,15 +1,15 @@
 package io.tidemark.transfer;
 
-import io.tidemark.clickhouse.ChTable;
-import io.tidemark.run.Notes;
 import com.clickhouse.data.ClickHouseFormat;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.Field;
 import io.tidemark.clickhouse.Statement;
+import io.tidemark.run.Notes;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import java.time.Duration;
@@ -39,7 +39,7 @@ public final class Writer {
     private static final Duration GRACE = Duration.ofSeconds(10);
 
     private static final String NOTE = "insert:";
-private static final Duration POLL = Duration.ofMillis(100);
+    private static final Duration POLL = Duration.ofMillis(100);
     private static final String PERMIT_EXPIRED = "the permit of this insert has expired";
     /** A constraint is violated, or a JSON column cannot parse its text. Either stops a block before it is written. */
     private static final Set<String> BAD_ROW = Set.of("469", "117");
@@ -138,17 +138,25 @@ private static final Duration POLL = Duration.ofMillis(100);
      * Call {@link #settle} first.
      */
     public void remove(Step step, Block keys, Instant notAfter) {
-        Optional<String> mark = target.deletionMark().filter(name -> target.table().column(name).orElseThrow().insertable());
+        Optional<String> mark = target.deletionMark()
+                .filter(name -> target.table().column(name).orElseThrow().insertable());
         if (mark.isEmpty()) {
             delete(step, keys, notAfter);
         } else if (!keys.isEmpty()) {
             String columns = ChSql.names(target.table().columns().stream()
-                    .filter(column -> column.insertable() && !column.defaultKind().equals("EPHEMERAL"))
+                    .filter(column ->
+                            column.insertable() && !column.defaultKind().equals("EPHEMERAL"))
                     .map(ChTable.Column::name)
                     .filter(name -> !name.equals(mark.get()))
                     .toList());
-            String sql = "INSERT INTO %s (%s, %s) SELECT %s, 1 FROM %s AND NOT throwIf(toUnixTimestamp64Milli(now64()) > "
-                    .formatted(target.name().sql(), columns, ChSql.name(mark.get()), columns, target.liveRows(keys) + " WHERE " + target.readBy(notAfter));
+            String sql =
+                    "INSERT INTO %s (%s, %s) SELECT %s, 1 FROM %s AND NOT throwIf(toUnixTimestamp64Milli(now64()) > "
+                            .formatted(
+                                    target.name().sql(),
+                                    columns,
+                                    ChSql.name(mark.get()),
+                                    columns,
+                                    target.liveRows(keys) + " WHERE " + target.readBy(notAfter));
             execute(step, permit -> sql + permit.expiresMillis() + ", '" + PERMIT_EXPIRED + "')");
         }
     }
@@ -156,11 +164,17 @@ private static final Duration POLL = Duration.ofMillis(100);
     /** As {@link #remove}, by a lightweight {@code DELETE}, which also takes the marks of earlier removals. */
     public void delete(Step step, Block keys, Instant notAfter) {
         if (!keys.isEmpty()) {
-settle(step);
+            settle(step);
             String rows = target.deletable(keys, notAfter);
             // A mutation that throws would block the table's later ones, so a late one matches nothing instead.
-            Permit used = execute(step, permit -> "DELETE FROM " + rows + " AND toUnixTimestamp64Milli(now64()) <= " + permit.expiresMillis());
-            if (now(clickHouse) > used.expiresMillis() && !clickHouse.list(target.statement("SELECT 1 FROM " + rows + " LIMIT 1"), Object.class).isEmpty()) {
+            Permit used = execute(
+                    step,
+                    permit -> "DELETE FROM " + rows + " AND toUnixTimestamp64Milli(now64()) <= "
+                            + permit.expiresMillis());
+            if (now(clickHouse) > used.expiresMillis()
+                    && !clickHouse
+                            .list(target.statement("SELECT 1 FROM " + rows + " LIMIT 1"), Object.class)
+                            .isEmpty()) {
                 throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
             }
         }
@@ -180,7 +194,7 @@ settle(step);
         }
         finish(step);
         step.save();
-return permit;
+        return permit;
     }
 
     private Permit permit(Step step) {
@@ -276,7 +290,7 @@ return permit;
 
     private void send(Step step, Block rows, Instant readAt) {
         Permit permit = permit(step);
-String id = permit.queryId();
+        String id = permit.queryId();
         Statement insert = Statement.of(into(Target.time(readAt), String.valueOf(permit.expiresMillis())))
                 .named(id)
                 // Else a replicated table drops a block that equals an earlier one, even if that one was deleted.

@@ -25,9 +25,13 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The finished builds of workloads/builds, into ClickHouse through their outbox. */
 class SyncBench {
     private static final String OUTBOX = "p_ci_finished_build_ch_sync_events";
-    private static final String FINISHED = "type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL";
-    private static final String COPIED = "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
-    private static final String QUEUE = "INSERT INTO " + OUTBOX + " (build_id, project_id, build_finished_at) SELECT id, project_id, finished_at FROM p_ci_builds WHERE " + FINISHED;
+    private static final String FINISHED =
+            "type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL";
+    private static final String COPIED =
+            "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
+    private static final String QUEUE = "INSERT INTO " + OUTBOX
+            + " (build_id, project_id, build_finished_at) SELECT id, project_id, finished_at FROM p_ci_builds WHERE "
+            + FINISHED;
 
     @RegisterExtension
     final Sandbox box = new Sandbox();
@@ -35,7 +39,8 @@ class SyncBench {
     @Test
     void sync() throws Exception {
         long rows = Race.size("rows", 2_000_000);
-        for (String statement : Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
+        for (String statement :
+                Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
             box.pg(statement.replace(":rows", String.valueOf(rows)));
         }
         String target = Files.readString(Path.of("workloads/builds.clickhouse.sql"));
@@ -56,8 +61,10 @@ class SyncBench {
             box.ch("DROP TABLE IF EXISTS ci_finished_builds SYNC;\n" + target);
         };
         Race.Action check = () -> {
-            assertThat(box.ch(content.formatted("pipeline_id", "ci_finished_builds"))).isEqualTo(expected);
-            assertThat(box.pg("SELECT count(*) FROM " + OUTBOX + " WHERE NOT processed")).isEqualTo("0");
+            assertThat(box.ch(content.formatted("pipeline_id", "ci_finished_builds")))
+                    .isEqualTo(expected);
+            assertThat(box.pg("SELECT count(*) FROM " + OUTBOX + " WHERE NOT processed"))
+                    .isEqualTo("0");
         };
         String events = "%,d events".formatted(Long.parseLong(expected.substring(0, expected.indexOf('|'))));
         box.succeed("status");
@@ -66,7 +73,9 @@ class SyncBench {
             reset.run();
             box.pg(QUEUE);
         };
-        new Race("Drain of " + events, fill, check).add("tidemark run", () -> box.succeed("run", "drain")).run();
+        new Race("Drain of " + events, fill, check)
+                .add("tidemark run", () -> box.succeed("run", "drain"))
+                .run();
         new Race("Backfill through the outbox, " + events, reset, check)
                 .add("tidemark run", () -> box.succeed("run", "queue", "drain", "--again"))
                 .add("batches of 100 and 500, no pauses", () -> {
@@ -87,7 +96,10 @@ class SyncBench {
             String batchEnd = orElse(Sandbox.query(pg, boundary.formatted(from, last, 1_000)), last);
             while (!from.equals(batchEnd)) {
                 String to = orElse(Sandbox.query(pg, boundary.formatted(from, batchEnd, 100)), batchEnd);
-                String values = Sandbox.query(pg, "SELECT id, project_id, finished_at FROM p_ci_builds WHERE id >= %s AND id < %s AND %s".formatted(from, to, FINISHED))
+                String values = Sandbox.query(
+                                pg,
+                                "SELECT id, project_id, finished_at FROM p_ci_builds WHERE id >= %s AND id < %s AND %s"
+                                        .formatted(from, to, FINISHED))
                         .lines()
                         .map(row -> "('" + row.replace("|", "', '") + "', false)")
                         .collect(Collectors.joining(", "));
@@ -109,22 +121,32 @@ class SyncBench {
         Sandbox.query(pg, "ANALYZE " + OUTBOX);
         List<String> pages = new ArrayList<>();
         StringBuilder rows = new StringBuilder();
-        try (HttpClient http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build()) {
+        try (HttpClient http =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build()) {
             for (String after = "0"; ; ) {
-                String page = Sandbox.query(pg, "SELECT build_id FROM %s WHERE NOT processed AND build_id > %s ORDER BY build_id LIMIT 500".formatted(OUTBOX, after)).replace('\n', ',');
+                String page = Sandbox.query(
+                                pg,
+                                "SELECT build_id FROM %s WHERE NOT processed AND build_id > %s ORDER BY build_id LIMIT 500"
+                                        .formatted(OUTBOX, after))
+                        .replace('\n', ',');
                 if (page.isEmpty()) {
                     break;
                 }
                 pages.add(page);
                 after = page.substring(page.lastIndexOf(',') + 1);
-                rows.append(Sandbox.query(pg, "SELECT id, commit_id, runner_id, %s FROM p_ci_builds WHERE id IN (%s)".formatted(COPIED, page))).append('\n');
+                rows.append(Sandbox.query(
+                                pg,
+                                "SELECT id, commit_id, runner_id, %s FROM p_ci_builds WHERE id IN (%s)"
+                                        .formatted(COPIED, page)))
+                        .append('\n');
                 if (pages.size() % 10 == 0) {
                     insert(http, rows);
                 }
             }
             insert(http, rows);
         }
-        pages.forEach(page -> Sandbox.query(pg, "UPDATE %s SET processed = true WHERE build_id IN (%s)".formatted(OUTBOX, page)));
+        pages.forEach(page ->
+                Sandbox.query(pg, "UPDATE %s SET processed = true WHERE build_id IN (%s)".formatted(OUTBOX, page)));
     }
 
     private void insert(HttpClient http, StringBuilder rows) throws Exception {
@@ -134,9 +156,13 @@ class SyncBench {
         }
         rows.setLength(0);
         String sql = "INSERT INTO ci_finished_builds (id, pipeline_id, runner_id, " + COPIED + ") FORMAT CSV";
-        URI uri = URI.create(Servers.clickHouse(box.name) + "&date_time_input_format=best_effort&async_insert=0&query=" + URLEncoder.encode(sql, UTF_8));
+        URI uri = URI.create(Servers.clickHouse(box.name) + "&date_time_input_format=best_effort&async_insert=0&query="
+                + URLEncoder.encode(sql, UTF_8));
         HttpResponse<String> reply = http.send(
-                HttpRequest.newBuilder(uri).header("Content-Encoding", "gzip").POST(HttpRequest.BodyPublishers.ofByteArray(body.toByteArray())).build(),
+                HttpRequest.newBuilder(uri)
+                        .header("Content-Encoding", "gzip")
+                        .POST(HttpRequest.BodyPublishers.ofByteArray(body.toByteArray()))
+                        .build(),
                 HttpResponse.BodyHandlers.ofString());
         assertThat(reply.statusCode()).as(reply.body()).isEqualTo(200);
     }

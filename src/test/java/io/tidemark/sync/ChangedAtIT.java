@@ -62,14 +62,17 @@ class ChangedAtIT {
         box.pg("DELETE FROM strict WHERE id = 2");
         box.succeed(run);
         assertThat(box.ch(versions)).isEqualTo(before);
-        assertThat(box.ch("SELECT count() FROM strict FINAL WHERE id = 2")).as("deletes are ignored by default").isEqualTo("1");
+        assertThat(box.ch("SELECT count() FROM strict FINAL WHERE id = 2"))
+                .as("deletes are ignored by default")
+                .isEqualTo("1");
     }
 
     @Test
     void reconcilingRemovesDeletedRowsButNotHistory() {
         tables.source("items", 1_000);
         box.pg("UPDATE items SET day = current_date WHERE id > 10");
-        box.jobs("jobs: {items: {kind: sync, from: items, changed_at: updated_at, deletes: reconcile, source_keeps: 30d, age_column: day}}");
+        box.jobs(
+                "jobs: {items: {kind: sync, from: items, changed_at: updated_at, deletes: reconcile, source_keeps: 30d, age_column: day}}");
         box.succeed("run", "items");
 
         box.pg("DELETE FROM items WHERE id <= 20");
@@ -78,7 +81,8 @@ class ChangedAtIT {
 
         box.pg("DELETE FROM items WHERE id > 500; UPDATE items SET note = 'second', updated_at = now() WHERE id = 21");
         assertThat(box.run("run", "items").exited(2).err()).contains("remove 500 of the 990 rows", "--force");
-        assertThat(box.ch("SELECT count(), countIf(note = 'second') FROM items FINAL")).isEqualTo("990|1");
+        assertThat(box.ch("SELECT count(), countIf(note = 'second') FROM items FINAL"))
+                .isEqualTo("990|1");
         box.succeed("run", "items", "--force");
         assertThat(box.ch("SELECT count() FROM items FINAL")).isEqualTo("490");
     }
@@ -98,12 +102,19 @@ class ChangedAtIT {
         Program serve = box.serve();
         for (int round = 1; round <= 3; round++) {
             for (String name : new String[] {"stamped", "queued"}) {
-                box.pg("UPDATE %1$s SET state = 'round %2$d', updated_at = now() WHERE id %% %2$d = 0; DELETE FROM %1$s WHERE id = %2$d".formatted(name, round));
+                box.pg(
+                        "UPDATE %1$s SET state = 'round %2$d', updated_at = now() WHERE id %% %2$d = 0; DELETE FROM %1$s WHERE id = %2$d"
+                                .formatted(name, round));
             }
             eventually("the change arrives", () -> tables.inTarget("queued").equals(tables.inSource("queued")));
         }
         eventually("the deletes arrive", () -> tables.inTarget("stamped").equals(tables.inSource("stamped")));
-        eventually("there is no lag", () -> serve.http().get("/q/metrics").asString().matches("(?s).*tidemark_lag_seconds\\{job_name=\"queued\"[^}]*} 0.*"));
+        eventually(
+                "there is no lag",
+                () -> serve.http()
+                        .get("/q/metrics")
+                        .asString()
+                        .matches("(?s).*tidemark_lag_seconds\\{job_name=\"queued\"[^}]*} 0.*"));
         assertThat(serve.err()).doesNotContain("stamped", "queued");
     }
 
@@ -118,8 +129,13 @@ class ChangedAtIT {
                 """);
         box.pg("DELETE FROM items WHERE id = 3");
 
-        assertThat(box.run("verify", "items", "--json").exited(3).json().get("differences").valueStream()
-                        .map(found -> found.get("type").asText() + " " + found.get("key").asText() + " " + found.get("columns")))
+        assertThat(box.run("verify", "items", "--json")
+                        .exited(3)
+                        .json()
+                        .get("differences")
+                        .valueStream()
+                        .map(found -> found.get("type").asText() + " "
+                                + found.get("key").asText() + " " + found.get("columns")))
                 .containsExactlyInAnyOrder("missing 1 []", "changed 2 [\"note\"]", "stray 3 []");
         box.succeed("verify", "items", "--repair");
         tables.assertEqual("items");

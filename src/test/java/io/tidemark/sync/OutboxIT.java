@@ -27,11 +27,16 @@ class OutboxIT {
         Map<String, String> targets = Map.of(
                 "marked", Tables.MARKED + place,
                 "partitioned", Tables.MARKED + " PARTITION BY toYear(day) ORDER BY id",
-                "unmarked", "(" + Tables.COLUMNS + ", version DateTime64(6)) ENGINE = ReplacingMergeTree(version)" + place,
+                "unmarked",
+                        "(" + Tables.COLUMNS + ", version DateTime64(6)) ENGINE = ReplacingMergeTree(version)" + place,
                 "unversioned", "(" + Tables.COLUMNS + ") ENGINE = ReplacingMergeTree" + place,
                 "plain", "(" + Tables.COLUMNS + ") ENGINE = MergeTree" + place,
-                "derived", "(" + Tables.COLUMNS + ", initial String MATERIALIZED left(state, 1), version DateTime, deleted UInt8) ENGINE = ReplacingMergeTree(version, deleted) ORDER BY (initial, id)",
-                "versioned", "(" + Tables.COLUMNS + ", updated_at DateTime64(6), deleted UInt8) ENGINE = ReplacingMergeTree(updated_at, deleted) PARTITION BY toYear(day) ORDER BY id",
+                "derived",
+                        "(" + Tables.COLUMNS
+                                + ", initial String MATERIALIZED left(state, 1), version DateTime, deleted UInt8) ENGINE = ReplacingMergeTree(version, deleted) ORDER BY (initial, id)",
+                "versioned",
+                        "(" + Tables.COLUMNS
+                                + ", updated_at DateTime64(6), deleted UInt8) ENGINE = ReplacingMergeTree(updated_at, deleted) PARTITION BY toYear(day) ORDER BY id",
                 "created", "");
         List<String> names = List.copyOf(targets.keySet());
         targets.forEach((name, engine) -> {
@@ -41,16 +46,15 @@ class OutboxIT {
                 box.ch("CREATE TABLE " + name + " " + engine);
             }
         });
-        box.jobs(names.stream().map("  %1$s: {kind: sync, from: %1$s}\n"::formatted).collect(Collectors.joining("", "jobs:\n", "")));
-        List<String> changes = List.of(
-                "SELECT FROM %1$s",
-                """
+        box.jobs(names.stream()
+                .map("  %1$s: {kind: sync, from: %1$s}\n"::formatted)
+                .collect(Collectors.joining("", "jobs:\n", "")));
+        List<String> changes = List.of("SELECT FROM %1$s", """
                 UPDATE %1$s SET note = 'second' WHERE id = 1; UPDATE %1$s SET note = 'third' WHERE id = 1;
                 UPDATE %1$s SET state = 'closed' WHERE id = 2; UPDATE %1$s SET day = '2020-05-05' WHERE id = 3;
                 DELETE FROM %1$s WHERE id IN (4, 5); UPDATE %1$s SET note = note WHERE id = 6;
                 INSERT INTO %1$s (id) VALUES (21), (22); DELETE FROM %1$s WHERE id = 22
-                """,
-                """
+                """, """
                 UPDATE %1$s SET state = 'open' WHERE id = 2; UPDATE %1$s SET day = '2024-01-01' WHERE id = 3;
                 INSERT INTO %1$s (id, note, updated_at) VALUES (4, 'back', '2001-01-01')
                 """);
@@ -61,11 +65,15 @@ class OutboxIT {
                 tables.assertEqual(name);
                 assertThat(box.pg("SELECT count(*) FROM " + name + "_outbox")).isEqualTo("0");
                 if (!name.equals("plain")) {
-                    assertThat(box.ch("SELECT id, state, day, note FROM " + name + " FINAL ORDER BY id")).as(name + " across partitions").isEqualTo(tables.inSource(name));
+                    assertThat(box.ch("SELECT id, state, day, note FROM " + name + " FINAL ORDER BY id"))
+                            .as(name + " across partitions")
+                            .isEqualTo(tables.inSource(name));
                 }
             }
         }
-        assertThat(box.ch("SELECT count() FROM marked WHERE id = 6")).as("an unchanged row is not sent again").isEqualTo("1");
+        assertThat(box.ch("SELECT count() FROM marked WHERE id = 6"))
+                .as("an unchanged row is not sent again")
+                .isEqualTo("1");
     }
 
     @Test
@@ -73,7 +81,8 @@ class OutboxIT {
         List<String> names = List.of("filtered", "kept", "ignoring");
         for (String name : names) {
             tables.source(name, 4);
-            box.pg("ALTER TABLE " + name + " ADD published_at timestamptz DEFAULT now(); UPDATE " + name + " SET day = current_date WHERE id = 1");
+            box.pg("ALTER TABLE " + name + " ADD published_at timestamptz DEFAULT now(); UPDATE " + name
+                    + " SET day = current_date WHERE id = 1");
             tables.outbox(name);
             box.ch("CREATE TABLE " + name + " " + Tables.MARKED + " ORDER BY id");
         }
@@ -105,14 +114,16 @@ class OutboxIT {
                 CREATE TABLE events (item text, sent_at timestamptz);
                 INSERT INTO events VALUES ('1'), ('2'), ('3'), ('4'), ('5'), ('five'), (NULL)
                 """);
-        box.ch("CREATE TABLE items " + Tables.MARKED + " ORDER BY id; \nINSERT INTO items (id, note) VALUES (2, 'last good')");
+        box.ch("CREATE TABLE items " + Tables.MARKED
+                + " ORDER BY id; \nINSERT INTO items (id, note) VALUES (2, 'last good')");
         box.pg("UPDATE items SET day = '1850-01-01' WHERE id IN (2, 3)");
         box.jobs("jobs: {items: {kind: sync, from: items, outbox: {table: events, key: item, processed: sent_at}}}");
 
         box.run("run", "items").exited(1);
         assertThat(box.state("items")).isEqualTo("incomplete");
         assertThat(rejects()).isEqualTo("2|day\n3|day\nfive|");
-        assertThat(box.ch("SELECT id, note FROM items FINAL ORDER BY id")).isEqualTo("1|first\n2|last good\n4|first\n5|first");
+        assertThat(box.ch("SELECT id, note FROM items FINAL ORDER BY id"))
+                .isEqualTo("1|first\n2|last good\n4|first\n5|first");
 
         box.pg("UPDATE items SET day = '2020-01-01'; INSERT INTO events VALUES ('1'), ('2'), ('4'), ('5')");
         box.run("run", "items").exited(1);
@@ -151,12 +162,15 @@ class OutboxIT {
                 UPDATE events SET processed = false WHERE id = 2;
                 INSERT INTO events VALUES (3, 0) ON CONFLICT (id, part) DO UPDATE SET processed = EXCLUDED.processed
                 """);
-        Sandbox.query(holder, "BEGIN; UPDATE items SET note = 'second' WHERE id = 4; UPDATE events SET processed = false WHERE id = 4");
+        Sandbox.query(
+                holder,
+                "BEGIN; UPDATE items SET note = 'second' WHERE id = 4; UPDATE events SET processed = false WHERE id = 4");
         Sandbox.query(slow, "COMMIT");
         gate.close();
         sending.exited(0);
 
-        assertThat(box.pg("SELECT id FROM events WHERE NOT processed ORDER BY id")).isEqualTo("0\n2\n3\n4");
+        assertThat(box.pg("SELECT id FROM events WHERE NOT processed ORDER BY id"))
+                .isEqualTo("0\n2\n3\n4");
         Sandbox.query(holder, "COMMIT");
         box.succeed("run", "items");
         tables.assertEqual("items");
@@ -202,17 +216,23 @@ class OutboxIT {
         assertThat(box.run("run", "orders").exited(2).err()).contains("has no outbox", "plan prints");
 
         JsonNode risks = box.succeed("plan", "orders", "--json").json().findValue("risks");
-        String risk = risks.valueStream().map(JsonNode::asText).filter(text -> text.contains("CREATE TRIGGER")).findAny().orElseThrow();
+        String risk = risks.valueStream()
+                .map(JsonNode::asText)
+                .filter(text -> text.contains("CREATE TRIGGER"))
+                .findAny()
+                .orElseThrow();
         box.pg(risk.substring(risk.indexOf("CREATE TABLE")));
         box.pg("""
                 INSERT INTO sales."Odd Orders" SELECT E'it''s "{a,b}" \\\\ ?', n, '\\x00ff', '2024-01-01 01:02:03.456789', repeat(n::text, 1000000)
                 FROM generate_series(1, 3) n
                 """);
         box.succeed("run", "orders");
-        box.pg("UPDATE sales.\"Odd Orders\" SET \"No\" = 4 WHERE \"No\" = 1; DELETE FROM sales.\"Odd Orders\" WHERE \"No\" = 2");
+        box.pg(
+                "UPDATE sales.\"Odd Orders\" SET \"No\" = 4 WHERE \"No\" = 1; DELETE FROM sales.\"Odd Orders\" WHERE \"No\" = 2");
         box.succeed("run", "orders");
 
-        assertThat(box.ch("SELECT No, left(body, 1), length(body) FROM orders FINAL ORDER BY No")).isEqualTo("3|3|1000000\n4|1|1000000");
+        assertThat(box.ch("SELECT No, left(body, 1), length(body) FROM orders FINAL ORDER BY No"))
+                .isEqualTo("3|3|1000000\n4|1|1000000");
     }
 
     @Test
@@ -225,7 +245,10 @@ class OutboxIT {
         }
         box.jobs("jobs: {items: {kind: sync, from: items, max_parts: 3}}");
         Program run = box.start("run", "items");
-        eventually("it holds", () -> box.state("items").equals("running") && box.pg("SELECT hold FROM tidemark.unit").contains("parts"));
+        eventually(
+                "it holds",
+                () -> box.state("items").equals("running")
+                        && box.pg("SELECT hold FROM tidemark.unit").contains("parts"));
         assertThat(box.pg("SELECT count(*) FROM items_outbox")).isEqualTo("3");
 
         box.ch("SYSTEM START MERGES items;\nOPTIMIZE TABLE items FINAL");

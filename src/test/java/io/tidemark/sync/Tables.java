@@ -12,7 +12,8 @@ import java.util.stream.Stream;
 /** Tables of one shape, (id, state, day, note), and the ways in which the tests fill, stall and compare them. */
 record Tables(Sandbox box) {
     static final String COLUMNS = "id UInt64, state String, day Date, note String";
-    static final String MARKED = "(" + COLUMNS + ", version DateTime64(6), deleted Bool) ENGINE = ReplacingMergeTree(version, deleted)";
+    static final String MARKED =
+            "(" + COLUMNS + ", version DateTime64(6), deleted Bool) ENGINE = ReplacingMergeTree(version, deleted)";
 
     void source(String name, int rows) {
         box.pg("""
@@ -57,8 +58,11 @@ record Tables(Sandbox box) {
 
     /** Partitions are merged one by one, as ClickHouse does in the background. */
     String inTarget(String name) {
-        boolean plain = box.ch("SELECT engine FROM system.tables WHERE database = currentDatabase() AND name = '" + name + "'").equals("MergeTree");
-        return box.ch("SELECT id, state, day, note FROM " + name + (plain ? "" : " FINAL") + " ORDER BY id SETTINGS do_not_merge_across_partitions_select_final = 1");
+        boolean plain = box.ch(
+                        "SELECT engine FROM system.tables WHERE database = currentDatabase() AND name = '" + name + "'")
+                .equals("MergeTree");
+        return box.ch("SELECT id, state, day, note FROM " + name + (plain ? "" : " FINAL")
+                + " ORDER BY id SETTINGS do_not_merge_across_partitions_select_final = 1");
     }
 
     void assertEqual(String name) {

@@ -48,7 +48,9 @@ class WithBackfillIT {
 
     @Test
     void finishedBuildsOfTheLast180DaysGoThroughTheOutbox() throws IOException {
-        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql")).replace(":rows", "0").replaceAll("VACUUM.*", ""));
+        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql"))
+                .replace(":rows", "0")
+                .replaceAll("VACUUM.*", ""));
         box.ch(Files.readString(Path.of("workloads/builds.clickhouse.sql")));
         box.pg("""
                 INSERT INTO p_ci_builds
@@ -59,7 +61,8 @@ class WithBackfillIT {
                 INSERT INTO p_ci_finished_build_ch_sync_events VALUES (3, 1, 0, now(), true)
                 """);
         box.jobs(BUILD_JOBS);
-        String events = "SELECT build_id, e.project_id, build_finished_at = finished_at, processed FROM p_ci_finished_build_ch_sync_events e JOIN p_ci_builds ON id = build_id ORDER BY 1";
+        String events =
+                "SELECT build_id, e.project_id, build_finished_at = finished_at, processed FROM p_ci_finished_build_ch_sync_events e JOIN p_ci_builds ON id = build_id ORDER BY 1";
         assertThat(box.succeed("plan").out()).contains("ON CONFLICT (\"build_id\", \"partition\") DO UPDATE");
 
         box.succeed("run", "builds-backfill");
@@ -69,7 +72,8 @@ class WithBackfillIT {
 
         box.succeed("run", "builds-sync");
         assertThat(box.pg(events)).isEqualTo("2|7|t|t\n3|7|t|t\n4|7|t|t");
-        assertThat(box.ch("SELECT id, pipeline_id, status FROM ci_finished_builds ORDER BY id")).isEqualTo("2|70|success\n3|70|failed\n4|70|canceled");
+        assertThat(box.ch("SELECT id, pipeline_id, status FROM ci_finished_builds ORDER BY id"))
+                .isEqualTo("2|70|success\n3|70|failed\n4|70|canceled");
         assertThat(tables.flags()).isEmpty();
         box.succeed("verify", "builds-backfill");
 
@@ -91,9 +95,13 @@ class WithBackfillIT {
         box.succeed("run", "fill");
         box.pg("UPDATE items SET note = 'fresh' WHERE id = 20000; UPDATE items_outbox SET id = id WHERE id = 20000");
         Program draining = box.start("run", "items");
-        eventually("the old event that was queued again arrives", () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("1"));
+        eventually(
+                "the old event that was queued again arrives",
+                () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("1"));
         box.pg("INSERT INTO items (id, note) VALUES (50000, 'fresh'); INSERT INTO items_outbox VALUES (50000)");
-        eventually("the new event arrives", () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("2"));
+        eventually(
+                "the new event arrives",
+                () -> box.ch("SELECT count() FROM items WHERE note = 'fresh'").equals("2"));
         draining.signal("TERM").await();
         assertThat(box.ch("SELECT count() < 20000 FROM items")).isEqualTo("1");
         assertThat(tables.flags()).isEqualTo("fill|items");
@@ -126,13 +134,23 @@ class WithBackfillIT {
         box.start("run", "fill-plain");
         tables.awaitAtGate(2);
         for (String name : new String[] {"items", "plain"}) {
-            box.pg("DELETE FROM %1$s WHERE id = 1; UPDATE %1$s SET state = 'closed' WHERE id = 2; INSERT INTO %1$s (id) VALUES (0)".formatted(name));
+            box.pg(
+                    "DELETE FROM %1$s WHERE id = 1; UPDATE %1$s SET state = 'closed' WHERE id = 2; INSERT INTO %1$s (id) VALUES (0)"
+                            .formatted(name));
         }
-        eventually("both syncs wait", () -> box.pg("SELECT activity FROM tidemark.run WHERE job = 'items'").contains("waiting for a chunk of fill-items")
-                && box.pg("SELECT hold FROM tidemark.unit WHERE job = 'plain'").contains("waiting for fill-plain"));
+        eventually(
+                "both syncs wait",
+                () -> box.pg("SELECT activity FROM tidemark.run WHERE job = 'items'")
+                                .contains("waiting for a chunk of fill-items")
+                        && box.pg("SELECT hold FROM tidemark.unit WHERE job = 'plain'")
+                                .contains("waiting for fill-plain"));
         gate.close();
 
-        eventually("all is delivered", () -> tables.flags().isEmpty() && box.pg("TABLE items_outbox UNION ALL TABLE plain_outbox").isEmpty());
+        eventually(
+                "all is delivered",
+                () -> tables.flags().isEmpty()
+                        && box.pg("TABLE items_outbox UNION ALL TABLE plain_outbox")
+                                .isEmpty());
         tables.assertEqual("items");
         tables.assertEqual("plain");
     }
@@ -153,7 +171,8 @@ class WithBackfillIT {
         box.jobs("jobs: {items: {kind: sync, from: items, rebuild_views: true}}");
         box.succeed("run", "items");
         assertThat(counts()).isEqualTo("closed|1\nopen|8");
-        String rebuilds = "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job LIKE 'rebuild:%'";
+        String rebuilds =
+                "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job LIKE 'rebuild:%'";
         assertThat(box.pg(rebuilds)).isEqualTo("2024");
 
         box.pg("UPDATE items SET note = 'second' WHERE id = 3");

@@ -1,8 +1,8 @@
 package io.tidemark.run.engine;
 
-import io.tidemark.run.ledger.JobRow;
 import io.tidemark.base.Json;
 import io.tidemark.run.Notes;
+import io.tidemark.run.ledger.JobRow;
 import io.tidemark.run.ledger.Ledger;
 import io.tidemark.run.ledger.NoteTable;
 import io.tidemark.run.ledger.UnitRow;
@@ -47,14 +47,29 @@ class LedgerNotes implements Notes {
 
     @Override
     public List<Claim> claims(String job) {
-        return ledger.read(() -> JobRow.<JobRow>findByIdOptional(job).map(row -> row.run).map(UnitRow::begun).orElse(List.of()), List.<UnitRow>of()).stream()
-                .map(unit -> new Claim(unit.name, unit.fence, unit.cursor, unit.owner != null && !unit.awaiting && leases.isHeld(unit)))
+        return ledger
+                .read(
+                        () -> JobRow.<JobRow>findByIdOptional(job)
+                                .map(row -> row.run)
+                                .map(UnitRow::begun)
+                                .orElse(List.of()),
+                        List.<UnitRow>of())
+                .stream()
+                .map(unit -> new Claim(
+                        unit.name,
+                        unit.fence,
+                        unit.cursor,
+                        unit.owner != null && !unit.awaiting && leases.isHeld(unit)))
                 .toList();
     }
 
     @Override
     public boolean hasLaunches(String job) {
-        return ledger.read(() -> JobRow.<JobRow>findByIdOptional(job).filter(row -> !row.launches().isEmpty()).isPresent(), false);
+        return ledger.read(
+                () -> JobRow.<JobRow>findByIdOptional(job)
+                        .filter(row -> !row.launches().isEmpty())
+                        .isPresent(),
+                false);
     }
 
     @Override
