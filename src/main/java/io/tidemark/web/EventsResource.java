@@ -28,7 +28,7 @@ import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
 import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 
 /** Where applications queue the events of a webhook job. */
-@Path("/api/jobs/{name}/events")
+@Path("/api/jobs")
 public class EventsResource {
     /** The HTTP server enforces this, with 413. */
     private static final int MAX_BODY_MEGABYTES = 10;
@@ -45,6 +45,7 @@ public class EventsResource {
     }
 
     @POST
+    @Path("{job}/events")
     @Operation(summary = "Queue events, each the key and the snapshot fields")
     @RequestBody(content = @Content(mediaType = MediaType.APPLICATION_JSON, schema = @Schema(type = SchemaType.ARRAY)))
     @APIResponse(responseCode = "202", description = "Redis and its replicas have every event")
@@ -54,7 +55,7 @@ public class EventsResource {
     @APIResponse(responseCode = "429", description = "The backlog is full; see Retry-After")
     @APIResponse(responseCode = "503", description = "Not confirmed; repeat it with the same Idempotency-Key")
     public Response queue(
-            @PathParam("name") String name,
+            @PathParam("job") String name,
             @HeaderParam("Idempotency-Key") Optional<String> key,
             @Context HttpHeaders headers,
             InputStream body)

@@ -1,6 +1,7 @@
 package io.tidemark.webhook;
 
 import io.tidemark.base.Json;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -93,7 +94,11 @@ record Event(Id id, Layout layout, byte[] values, long since, int attempts, int 
         if (!json.startsWith("\"") || json.length() < 2) {
             return json;
         }
-        return json.contains("\\") ? Json.read(json, String.class) : json.substring(1, json.length() - 1);
+        try {
+            return json.contains("\\") ? Json.read(json, String.class) : json.substring(1, json.length() - 1);
+        } catch (UncheckedIOException e) {
+            throw Unpacker.damaged("a text has a bad escape");
+        }
     }
 
     Event failedAgain() {

@@ -1,0 +1,83 @@
+package io.tidemark.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.commons.io.FileUtils;
+
+/** A Redis of a test's own, on a free loopback port, with no login. */
+public final class RedisServer implements AutoCloseable {
+    public final int port = Servers.freePort();
+
+    private final Path folder = Files.createTempDirectory("tidemark-redis");
+    private final List<String> command = new ArrayList<>();
+    private Process process;
+
+    /** The options are words such as {@code --appendonly yes}, separated by spaces. */
+    public RedisServer(String options) throws IOException {
+        command.addAll(List.of(tool("redis-server"), "--bind", "127.0.0.1", "--port", "" + port, "--save", ""));
+        command.addAll(List.of(options.split(" ", -1)));
+        start();
+    }
+
+    public String url() {
+        return "redis://127.0.0.1:" + port;
+    }
+
+    public long pid() {
+        return process.pid();
+    }
+
+    /** Runs a command with redis-cli and returns what that prints. */
+    public String call(String... words) {
+        List<String> line = new ArrayList<>(List.of(tool("redis-cli"), "-h", "127.0.0.1", "-p", "" + port));
+        line.addAll(List.of(words));
+        try {
+            Process client = new ProcessBuilder(line).redirectErrorStream(true).start();
+            return new String(client.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public long usedMemory() {
+        return Long.parseLong(call("INFO", "memory").replaceFirst("(?s).*?used_memory:(\\d+).*", "$1"));
+    }
+
+    /** As {@code kill -9}, and a start from the same files. */
+    public void crash() throws IOException {
+        process.destroyForcibly().onExit().join();
+        start();
+    }
+
+    private void start() throws IOException {
+        process = new ProcessBuilder(command)
+                .directory(folder.toFile())
+                .redirectErrorStream(true)
+                .redirectOutput(folder.resolve("log").toFile())
+                .start();
+        Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+        Program.eventually("Redis answers", () -> {
+            assertThat(process.isAlive())
+                    .as(Files.readString(folder.resolve("log")))
+                    .isTrue();
+            return call("PING").equals("PONG");
+        });
+    }
+
+    private static String tool(String name) {
+        return Servers.home().resolve("tools/bin/" + name).toString();
+    }
+
+    @Override
+    public void close() throws IOException {
+        process.destroyForcibly().onExit().join();
+        FileUtils.deleteQuietly(folder.toFile());
+    }
+}
