@@ -1,12 +1,11 @@
 package io.tidemark.webhook;
 
 import com.google.common.net.InetAddresses;
-import io.netty.handler.ipfilter.IpFilterRuleType;
-import io.netty.handler.ipfilter.IpSubnetFilterRule;
+import io.smallrye.common.net.CidrAddress;
 import io.tidemark.base.Refusal;
 import java.net.Inet6Address;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
+
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -65,9 +64,8 @@ final class AddressGuard {
             String[] parts = text.strip().split("/", 2);
             InetAddress base = InetAddresses.forString(parts[0]);
             int bits = parts.length == 2 ? Integer.parseInt(parts[1]) : base.getAddress().length * 8;
-            IpSubnetFilterRule rule = new IpSubnetFilterRule(base, bits, IpFilterRuleType.ACCEPT);
-            return address -> address.getAddress().length == base.getAddress().length
-                    && rule.matches(new InetSocketAddress(address, 0));
+            CidrAddress network = CidrAddress.create(base, bits);
+            return address -> network.matches(address.getAddress());
         } catch (IllegalArgumentException e) {
             throw new Refusal("'" + text + "' is not a network: write it like 10.1.0.0/16");
         }
