@@ -139,7 +139,7 @@ class DeliveryIT {
         eventually("the call is counted", () -> hooks.box.rows("builds") == 1);
         String plan = hooks.box.succeed("plan", "builds").out();
         assertThat(plan).contains("build_hook_payloads").doesNotContain("scans a whole table");
-        assertThat(hooks.status("builds") + hooks.metrics() + hooks.server.err() + plan)
+        assertThat(hooks.box.pg("SELECT * FROM tidemark.run") + hooks.metrics() + hooks.server.err() + plan)
                 .doesNotContain("in-the-url", "pass%40word", Hooks.SECRET, OLD_SECRET);
     }
 
@@ -185,8 +185,8 @@ class DeliveryIT {
     void anEndpointThatKeepsFailingIsRested() throws Exception {
         receiver.on("/rested", hook -> hook.answer(503));
         hooks.queue("rested", events(1, 100));
-        eventually("it rests", () -> hooks.status("rested").at("/detail/endpoints/0/state").asText().equals("resting"));
-        JsonNode status = hooks.status("rested");
+        eventually("it rests", () -> hooks.endpointState("rested").equals("resting"));
+        JsonNode status = hooks.box.succeed("status", "rested", "--json").json();
         assertThat(receiver.at("/rested")).hasSize(5);
         assertThat(status.get("message").asText()).contains("rested is resting", "HTTP 503");
         assertThat(status.at("/gauges/backlog_events").asInt()).isEqualTo(100);
@@ -198,7 +198,7 @@ class DeliveryIT {
         hooks.queue("probed", events(1, 200));
         receiver.await("/probed", 12);
         receiver.hold("/probed");
-        eventually("a probe waits", () -> hooks.status("probed").at("/detail/endpoints/0/state").asText().equals("probing")
+        eventually("a probe waits", () -> hooks.endpointState("probed").equals("probing")
                 && !receiver.open("/probed").isEmpty());
         assertThat(receiver.open("/probed")).hasSize(1);
         receiver.release("/probed");

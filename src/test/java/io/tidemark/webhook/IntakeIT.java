@@ -138,7 +138,7 @@ class IntakeIT {
         assertThat(hooks.post("capped", events(1, 10_000)).statusCode()).isEqualTo(413);
         assertThat(receiver.at("/left")).isEmpty();
 
-        hooks.command("capped", "resume");
+        hooks.box.succeed("resume", "capped");
         eventually("all is delivered", () -> hooks.gauge("capped", "delivered_calls") + hooks.rejects("capped").size() == 2 * accepted);
         hooks.awaitEmpty("capped");
         assertThat(hooks.post("capped", events(1, 100)).statusCode()).isEqualTo(202);
@@ -147,7 +147,7 @@ class IntakeIT {
     @Test
     void aDeadEndpointThatIsTheOnlyOneKeepsItsBacklog() throws Exception {
         int accepted = fill("alone");
-        eventually("it rests", () -> hooks.status("alone").at("/detail/endpoints/0/state").asText().equals("resting"));
+        eventually("it rests", () -> hooks.endpointState("alone").equals("resting"));
         assertThat(hooks.gauge("alone", "backlog_events")).isEqualTo(accepted);
         assertThat(hooks.rejects("alone")).isEmpty();
     }
@@ -209,7 +209,7 @@ class IntakeIT {
         assertThat(receiver.at("/watched")).isEmpty();
 
         receiver.hold("/watched");
-        hooks.command("watched", "resume");
+        hooks.box.succeed("resume", "watched");
         receiver.await("/watched", 100);
         hooks.queue("watched", events(151, 200));
         assertThat(hooks.metric("watched", "tidemark_backlog_events")).isEqualTo(200);
