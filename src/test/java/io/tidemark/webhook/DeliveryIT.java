@@ -54,7 +54,7 @@ class DeliveryIT {
         hooks.box.pg("""
                 CREATE VIEW "Odd Rows" AS
                 SELECT id, status, 1 / (id - 2) AS "1/(id - ""2"")?", repeat('é', CASE WHEN id = 3 THEN 6000000 WHEN id >= 100 THEN 500000 ELSE 1 END) AS text
-                FROM things UNION ALL SELECT 4, 'twin', 0, '';
+                FROM things UNION ALL SELECT 4::bigint, 'twin', 0, '';
                 CREATE TABLE web_hooks (id int PRIMARY KEY, project_id bigint, url text, secret text, previous_secret text)""");
         String table = "endpoints: {from: web_hooks, match: project_id}, " + PATIENT;
         hooks.serve(
