@@ -94,7 +94,10 @@ public class Statuses {
                 .orElse(activity.message());
         Map<String, Number> gauges = Map.of();
         try {
-            gauges = enabled ? job.map(measure).orElse(gauges) : gauges;
+            // A queue goes on filling while its job is disabled.
+            gauges = job.filter(it -> enabled || it.lifetime() == Job.Lifetime.CONTINUOUS)
+                    .map(measure)
+                    .orElse(gauges);
         } catch (Fault | Refusal e) {
             message =
                     (message.isEmpty() ? "" : message + "; ") + "its live figures are unknown: " + Secrets.describe(e);

@@ -16,10 +16,12 @@ public final class Rejects {
     public record Stored(long id, Reject reject) {}
 
     private static final String SET_ASIDE = """
-            INSERT INTO tidemark.reject (job, key, column_name, cause, payload)
+            WITH stored AS (INSERT INTO tidemark.reject (job, key, column_name, cause, payload)
             SELECT ?1, * FROM unnest(CAST(?2 AS text[]), CAST(?3 AS text[]), CAST(?4 AS text[]), CAST(?5 AS text[]))
             ON CONFLICT (job, md5(key)) WHERE waived IS NULL DO UPDATE
             SET column_name = excluded.column_name, cause = excluded.cause, payload = excluded.payload, rejected = now()
+            RETURNING xmax = 0 AS is_new)
+            SELECT count(*) FROM stored WHERE is_new
             """;
     private static final String RESOLVE = """
             DELETE FROM tidemark.reject
@@ -77,15 +79,12 @@ public final class Rejects {
             job.rejects -= Sql.execute(RESOLVE, job.name, texts(resolvedKeys, key -> key));
         }
         if (!rejects.isEmpty()) {
-            Sql.execute(
-                    SET_ASIDE,
+            job.rejects += Sql.list(Long.class, SET_ASIDE,
                     job.name,
                     texts(rejects, Reject::key),
                     texts(rejects, Reject::column),
                     texts(rejects, reject -> Secrets.hide(reject.cause())),
-                    texts(rejects, Reject::payload));
-            job.rejects =
-                    Sql.list(Long.class, "SELECT count(*) " + OPEN, job.name).getFirst();
+                    texts(rejects, Reject::payload)).getFirst();
         }
     }
 
