@@ -82,4 +82,9 @@ public interface Job {
     default Map<String, Number> gauges() {
         return Map.of();
     }
+
+    /** Whether to ask for its gauges. A disabled job's stores may be absent, but a queue goes on filling. */
+    default boolean isMeasured() {
+        return definition().enabled() || lifetime() == Lifetime.CONTINUOUS;
+    }
 }

@@ -103,7 +103,7 @@ class Sweeps {
         Map<String, String> failures = new HashMap<>();
         for (Job job : jobs.inFile()) {
             try {
-                gauges.put(job.definition().name(), job.definition().enabled() ? job.gauges() : Map.of());
+                gauges.put(job.definition().name(), job.isMeasured() ? job.gauges() : Map.of());
             } catch (RuntimeException e) {
                 failures.put(job.definition().name(), Secrets.describe(e));
             }

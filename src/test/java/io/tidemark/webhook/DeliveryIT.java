@@ -139,7 +139,7 @@ class DeliveryIT {
         eventually("the call is counted", () -> hooks.box.rows("builds") == 1);
         String plan = hooks.box.succeed("plan", "builds").out();
         assertThat(plan).contains("build_hook_payloads").doesNotContain("scans a whole table");
-        assertThat(hooks.box.pg("SELECT * FROM tidemark.run") + hooks.metrics() + hooks.server.err() + plan)
+        assertThat(hooks.status("builds") + hooks.metrics() + hooks.server.err() + plan)
                 .doesNotContain("in-the-url", "pass%40word", Hooks.SECRET, OLD_SECRET);
     }
 
@@ -186,7 +186,7 @@ class DeliveryIT {
         receiver.on("/rested", hook -> hook.answer(503));
         hooks.queue("rested", events(1, 100));
         eventually("it rests", () -> hooks.endpointState("rested").equals("resting"));
-        JsonNode status = hooks.box.succeed("status", "rested", "--json").json();
+        JsonNode status = hooks.status("rested");
         assertThat(receiver.at("/rested")).hasSize(5);
         assertThat(status.get("message").asText()).contains("rested is resting", "HTTP 503");
         assertThat(status.at("/gauges/backlog_events").asInt()).isEqualTo(100);

@@ -2,6 +2,8 @@ package io.tidemark.webhook;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.RedisServer;
 import io.tidemark.testing.Sandbox;
@@ -88,17 +90,27 @@ final class Hooks implements AutoCloseable {
 
     void pause(String job) {
         Program.eventually(job + " runs", () -> box.state(job).equals("running"));
-        box.succeed("pause", job);
-        Program.eventually(job + " stops", () -> gauge(job, "owners") == 0);
+        command(job, "pause");
+        Program.eventually(job + " stops", () -> status(job).get("owners").asInt() == 0);
     }
 
-    /** The state of the endpoint that is furthest behind, read from the ledger: cheaper to poll than status. */
-    String endpointState(String job) {
-        return box.pg("SELECT activity::json #>> '{detail,endpoints,0,state}' FROM tidemark.run WHERE job = '" + job + "'");
+    void command(String job, String command) {
+        HttpResponse<String> reply =
+                send(request("/api/jobs/" + job + "/" + command).POST(BodyPublishers.noBody()));
+        assertThat(reply.statusCode()).as(reply.body()).isBetween(200, 202);
     }
 
-    double gauge(String job, String name) {
-        return metric(job, "tidemark_" + name);
+    JsonNode status(String job) throws IOException {
+        return new ObjectMapper().readTree(send(request("/api/jobs/" + job)).body());
+    }
+
+    /** Of the endpoint that is furthest behind. */
+    String endpointState(String job) throws IOException {
+        return status(job).at("/detail/endpoints/0/state").asText();
+    }
+
+    double gauge(String job, String name) throws IOException {
+        return status(job).path("gauges").path(name).asDouble(-1);
     }
 
     void awaitEmpty(String job) {

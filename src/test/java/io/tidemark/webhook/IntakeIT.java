@@ -138,7 +138,7 @@ class IntakeIT {
         assertThat(hooks.post("capped", events(1, 10_000)).statusCode()).isEqualTo(413);
         assertThat(receiver.at("/left")).isEmpty();
 
-        hooks.box.succeed("resume", "capped");
+        hooks.command("capped", "resume");
         eventually("all is delivered", () -> hooks.gauge("capped", "delivered_calls") + hooks.rejects("capped").size() == 2 * accepted);
         hooks.awaitEmpty("capped");
         assertThat(hooks.post("capped", events(1, 100)).statusCode()).isEqualTo(202);
@@ -198,28 +198,28 @@ class IntakeIT {
     void theAlertsMetricsRiseWhileDeliveryIsPausedOrStuck() throws Exception {
         hooks.pause("watched");
         hooks.queue("watched", events(1, 150));
+        eventually("the depth rises", () -> hooks.metric("watched", "tidemark_backlog_events") == 150);
         Pattern.compile("tidemark_[a-z_]+")
                 .matcher(Files.readString(Path.of("k8s/alerts/webhook.yaml")))
                 .results()
                 .forEach(name -> assertThat(hooks.metric("watched", name.group()))
                         .as(name.group())
                         .isNotNegative());
-        assertThat(hooks.metric("watched", "tidemark_backlog_events")).isEqualTo(150);
         assertThat(hooks.metric("watched", "tidemark_arrival_events_per_second")).isPositive();
         assertThat(receiver.at("/watched")).isEmpty();
 
         receiver.hold("/watched");
-        hooks.box.succeed("resume", "watched");
+        hooks.command("watched", "resume");
         receiver.await("/watched", 100);
         hooks.queue("watched", events(151, 200));
-        assertThat(hooks.metric("watched", "tidemark_backlog_events")).isEqualTo(200);
         double age = hooks.metric("watched", "tidemark_backlog_oldest_seconds");
+        eventually("the depth rises", () -> hooks.metric("watched", "tidemark_backlog_events") == 200);
         eventually("the age rises", () -> hooks.metric("watched", "tidemark_backlog_oldest_seconds") > age);
         assertThat(hooks.metric("watched", "tidemark_drain_events_per_second")).isZero();
 
         receiver.release("/watched");
         hooks.awaitEmpty("watched");
-        assertThat(hooks.metric("watched", "tidemark_drain_events_per_second")).isPositive();
-        assertThat(hooks.metric("watched", "tidemark_backlog_oldest_seconds")).isZero();
+        assertThat(hooks.gauge("watched", "drain_events_per_second")).isPositive();
+        assertThat(hooks.gauge("watched", "backlog_oldest_seconds")).isZero();
     }
 }

@@ -94,8 +94,7 @@ public class Statuses {
                 .orElse(activity.message());
         Map<String, Number> gauges = Map.of();
         try {
-            // A queue goes on filling while its job is disabled.
-            gauges = job.filter(it -> enabled || it.lifetime() == Job.Lifetime.CONTINUOUS)
+            gauges = job.filter(Job::isMeasured)
                     .map(measure)
                     .orElse(gauges);
         } catch (Fault | Refusal e) {
