@@ -34,10 +34,8 @@ public record Shard(String evictionPolicy, boolean appendOnly, int replicas) {
         long replicas = facts.values().stream()
                 .filter(value -> value.contains(",state=online,"))
                 .count();
-        return new Shard(
-                facts.getOrDefault("maxmemory_policy", "unknown"),
-                "1".equals(facts.get("aof_enabled")),
-                (int) replicas);
+        return new Shard(facts.getOrDefault("maxmemory_policy", "unknown"), "1".equals(facts.get("aof_enabled")), (int)
+                replicas);
     }
 
     /** Whether a key with no expiry can be evicted. */

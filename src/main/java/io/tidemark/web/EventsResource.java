@@ -73,13 +73,12 @@ public class EventsResource {
             WebhookJob.Receipt receipt = job.accept(body.readAllBytes(), key.filter(text -> !text.isBlank()));
             return Response.accepted(receipt).type(MediaType.APPLICATION_JSON).build();
         } catch (Declined declined) {
-            int status =
-                    switch (declined.reason()) {
-                        case MALFORMED -> 400;
-                        case TOO_LARGE -> 413;
-                        case KEY_REUSED -> 422;
-                        case FULL -> 429;
-                    };
+            int status = switch (declined.reason()) {
+                case MALFORMED -> 400;
+                case TOO_LARGE -> 413;
+                case KEY_REUSED -> 422;
+                case FULL -> 429;
+            };
             return problem(status, String.valueOf(declined.getMessage()));
         } catch (Refusal | Fault ours) {
             // Not the sender's fault, so it should keep the events and try again.

@@ -5,7 +5,6 @@ import io.smallrye.common.net.CidrAddress;
 import io.tidemark.base.Refusal;
 import java.net.Inet6Address;
 import java.net.InetAddress;
-
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;

@@ -232,7 +232,10 @@ final class Backlog {
     void prune(List<String> listed, long now) {
         listed.forEach(this::lane);
         lanes.values().removeIf(lane -> {
-            boolean idle = lane.owed == 0 && !lane.isResting(now) && !changedRests.contains(lane) && !listed.contains(lane.id());
+            boolean idle = lane.owed == 0
+                    && !lane.isResting(now)
+                    && !changedRests.contains(lane)
+                    && !listed.contains(lane.id());
             if (idle && lane.isFailing()) {
                 lane.restore(Lane.Rest.NONE);
                 changedRests.add(lane);

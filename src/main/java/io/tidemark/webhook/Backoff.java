@@ -53,7 +53,10 @@ record Backoff(List<Duration> pauses, Duration maxRetryAfter) {
             millis = Double.parseDouble(text) * 1000;
         } else {
             try {
-                millis = (DateTimeFormatter.RFC_1123_DATE_TIME.parse(text, Instant::from).getEpochSecond() * 1000.0)
+                millis = (DateTimeFormatter.RFC_1123_DATE_TIME
+                                        .parse(text, Instant::from)
+                                        .getEpochSecond()
+                                * 1000.0)
                         - now.toEpochMilli();
             } catch (DateTimeParseException e) {
                 millis = 0;

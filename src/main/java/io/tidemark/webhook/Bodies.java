@@ -64,9 +64,7 @@ final class Bodies {
     }
 
     private Stream<String> columns() {
-        return source.table().columns().stream()
-                .map(PgTable.Column::name)
-                .filter(name -> !isTwin(name));
+        return source.table().columns().stream().map(PgTable.Column::name).filter(name -> !isTwin(name));
     }
 
     private boolean isTwin(String name) {
@@ -75,8 +73,9 @@ final class Bodies {
 
     String sql(List<String> apart) {
         List<String> together = columns().filter(name -> !apart.contains(name)).toList();
-        StringBuilder written = new StringBuilder("%s::text AS key, (SELECT to_json(tidemark_row.*)::text FROM (SELECT %s) tidemark_row) AS v0"
-                .formatted(PgSql.name(source.key()), PgSql.names(together)));
+        StringBuilder written = new StringBuilder(
+                "%s::text AS key, (SELECT to_json(tidemark_row.*)::text FROM (SELECT %s) tidemark_row) AS v0"
+                        .formatted(PgSql.name(source.key()), PgSql.names(together)));
         for (int i = 0; i < apart.size(); i++) {
             written.append(", coalesce(to_json(%s)::text, 'null') AS v%d".formatted(PgSql.name(apart.get(i)), i + 1));
         }

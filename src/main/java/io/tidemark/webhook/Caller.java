@@ -123,7 +123,8 @@ final class Caller implements AutoCloseable {
             Endpoint endpoint = call.endpoint();
             Future<HttpClientRequest> connected = client.request(new RequestOptions()
                     .setMethod(HttpMethod.POST)
-                    .setServer(SocketAddress.inetSocketAddress(new InetSocketAddress(checked.getFirst(), endpoint.port())))
+                    .setServer(
+                            SocketAddress.inetSocketAddress(new InetSocketAddress(checked.getFirst(), endpoint.port())))
                     .setSsl(endpoint.isSecure())
                     .setHost(endpoint.host())
                     .setPort(endpoint.port())

@@ -1,17 +1,16 @@
 package io.tidemark.webhook;
 
-import java.util.concurrent.TimeUnit;
 import io.tidemark.base.Fault;
 import io.tidemark.run.Activity;
 import io.tidemark.run.LeaseLost;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
-
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 

@@ -55,7 +55,8 @@ final class Endpoint {
             return Hashing.hmacSha256(
                     secret.startsWith(SECRET_PREFIX)
                             ? Base64.getDecoder()
-                                    .decode(secret.substring(SECRET_PREFIX.length()).strip())
+                                    .decode(secret.substring(SECRET_PREFIX.length())
+                                            .strip())
                             : secret.getBytes(UTF_8));
         } catch (IllegalArgumentException e) {
             throw new Refusal("the endpoint's secret starts with " + SECRET_PREFIX + ", but the rest is not base64");
@@ -96,7 +97,8 @@ final class Endpoint {
         byte[] prefix = (id + "." + timestamp + ".").getBytes(UTF_8);
         StringJoiner signatures = new StringJoiner(" ");
         for (HashFunction key : keys) {
-            byte[] signature = key.newHasher().putBytes(prefix).putBytes(body).hash().asBytes();
+            byte[] signature =
+                    key.newHasher().putBytes(prefix).putBytes(body).hash().asBytes();
             signatures.add("v1," + Base64.getEncoder().encodeToString(signature));
         }
         return signatures.toString();

@@ -34,7 +34,10 @@ public record EndpointSpec(
 
     /** Tells one URL from another without showing it. */
     static String fingerprint(String url) {
-        return Hashing.sha256().hashString(url, StandardCharsets.UTF_8).toString().substring(0, 12);
+        return Hashing.sha256()
+                .hashString(url, StandardCharsets.UTF_8)
+                .toString()
+                .substring(0, 12);
     }
 
     boolean isTable() {
@@ -43,8 +46,7 @@ public record EndpointSpec(
 
     /** What the queue, status and rejects call it. */
     String id() {
-        return name.or(() -> from)
-                .orElseGet(() -> endpoint().origin() + "#" + fingerprint(url.orElseThrow()));
+        return name.or(() -> from).orElseGet(() -> endpoint().origin() + "#" + fingerprint(url.orElseThrow()));
     }
 
     Endpoint endpoint() {

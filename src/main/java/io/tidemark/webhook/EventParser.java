@@ -60,8 +60,11 @@ final class EventParser {
         String name = column.name();
         boolean required = !spec.optional().contains(name);
         if (spec.iso().contains(name) || column.type().matches("date|timestamp.* zone")) {
-            return nullable(name, required, "a time like 2027-01-02T09:30:00Z", text -> IsoTime.parse(text)
-                    .isPresent());
+            return nullable(
+                    name,
+                    required,
+                    "a time like 2027-01-02T09:30:00Z",
+                    text -> IsoTime.parse(text).isPresent());
         }
         return switch (column.type().replaceFirst("\\(.*\\)", "")) {
             case "smallint", "integer", "bigint", "numeric", "real", "double precision" ->

@@ -104,7 +104,8 @@ final class Feeder {
                 lookingUp = false;
                 int deferred = 0;
                 for (Delivery delivery : deliveries) {
-                    Found<Endpoint> endpoint = endpoints.getOrDefault(delivery.lane().id(), new Found.Missing<>());
+                    Found<Endpoint> endpoint =
+                            endpoints.getOrDefault(delivery.lane().id(), new Found.Missing<>());
                     deferred += place(delivery, endpoint, bodies, askedAt) ? 0 : 1;
                 }
                 batch = Math.clamp(deferred == 0 ? batch * 2L : deliveries.size() - deferred, 1, BATCH);

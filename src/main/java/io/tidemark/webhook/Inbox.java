@@ -128,7 +128,7 @@ final class Inbox {
     private boolean store(Layout layout, String header, Batch batch, Optional<String> idempotencyKey) {
         long cap = spec.cap().bytes();
         long bytes = (long) batch.events() * QueueKeys.EVENT_OVERHEAD;
-        Hasher digest = Hashing.crc32c().newHasher();
+        Hasher digest = Hashing.crc32().newHasher();
         for (byte[] entry : batch.entries()) {
             bytes += entry.length;
             digest.putBytes(entry);
@@ -136,7 +136,8 @@ final class Inbox {
         if (bytes > cap) {
             throw new Declined(Reason.TOO_LARGE, "these events alone are over max_bytes (" + spec.cap() + ")");
         }
-        byte[] key = Hashing.sha256().hashString(idempotencyKey.orElse(""), UTF_8).asBytes();
+        byte[] key =
+                Hashing.sha256().hashString(idempotencyKey.orElse(""), UTF_8).asBytes();
         List<Object> arguments = new ArrayList<>(List.of(
                 cap,
                 bytes,
@@ -150,9 +151,8 @@ final class Inbox {
                 KEY_WINDOW,
                 Math.max(10_000, cap / 512)));
         arguments.addAll(batch.entries());
-        String outcome = requireDurable()
-                .write(redis, STORE.call(keys.all(), arguments))
-                .toString();
+        String outcome =
+                requireDurable().write(redis, STORE.call(keys.all(), arguments)).toString();
         return switch (outcome) {
             case "full" -> throw new Declined(Reason.FULL, "the backlog is at max_bytes (" + spec.cap() + ")");
             case "reused" -> throw new Declined(Reason.KEY_REUSED, "this Idempotency-Key came with other events");

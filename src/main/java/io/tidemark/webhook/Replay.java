@@ -30,7 +30,8 @@ final class Replay {
                 + (endpoint.equals(Lane.UNROUTED) ? "" : " to " + endpoint)
                 + (event.replays() == 0 ? "" : " replay " + event.replays());
         String encoded = Base64.getEncoder().encodeToString(packed.toByteArray());
-        return new Reject(key, "", cause, Json.write(new Saved(endpoint, event.layout().fields(), encoded)));
+        return new Reject(
+                key, "", cause, Json.write(new Saved(endpoint, event.layout().fields(), encoded)));
     }
 
     static void requeue(Inbox inbox, Step step, List<Reject> rejects) {

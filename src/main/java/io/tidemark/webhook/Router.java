@@ -3,7 +3,6 @@ package io.tidemark.webhook;
 import io.tidemark.webhook.QueueStore.Arrivals;
 import java.util.List;
 import java.util.Optional;
-
 import java.util.function.Function;
 
 /** Moves events from the stream into parcels for their endpoints, as the endpoints have use for them. */
@@ -64,8 +63,8 @@ final class Router {
 
     /** Looks again for the rows of events that could not be routed. Returns whether any was due. */
     boolean reroute(long now) {
-        List<Delivery> due = backlog.load(
-                backlog.lane(Lane.UNROUTED).due(now).limit(8).toList());
+        List<Delivery> due =
+                backlog.load(backlog.lane(Lane.UNROUTED).due(now).limit(8).toList());
         route(due.stream().map(Delivery::event).toList(), now);
         due.forEach(backlog::finish);
         return !due.isEmpty();

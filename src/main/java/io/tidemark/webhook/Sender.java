@@ -52,12 +52,12 @@ final class Sender {
     /** How many more bodies the lane should have. */
     int wanted(Lane lane, long now) {
         int appetite = lane.appetite(now);
-        return lane.ready.size() * 2 < appetite && bodies.allows(lane.bodyBytes) ? appetite - lane.ready.size() : 0;
+        return lane.ready.size() * 2 < appetite && hasRoomFor(lane) ? appetite - lane.ready.size() : 0;
     }
 
     /** Events that share a row each have a body, so a batch can hold more than was read. */
     boolean hasRoomFor(Lane lane) {
-        return lane.bodyBytes == 0 || bodies.allows(lane.bodyBytes);
+        return bodies.allows(lane.bodyBytes);
     }
 
     void offer(Call call) {

@@ -71,7 +71,8 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
     public Function<Event, Found<List<String>>> route(Collection<Event> events) {
         List<String> values = new ArrayList<>();
         Function<Event, Found<Optional<String>>> matches = source.lookUp(
-                "SELECT %s::text, %s::text %s".formatted(PgSql.name(source.key()), PgSql.name(match), source.fromWhere()),
+                "SELECT %s::text, %s::text %s"
+                        .formatted(PgSql.name(source.key()), PgSql.name(match), source.fromWhere()),
                 events,
                 row -> {
                     Optional<String> value = Optional.ofNullable(row.getString(2));
@@ -80,8 +81,8 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
                 });
         Map<String, List<String>> ids = rows(values).values().stream()
                 .collect(Collectors.groupingBy(Row::match, Collectors.mapping(Row::id, Collectors.toList())));
-        return matches.andThen(found -> found.then(
-                value -> new Found.Present<>(value.map(ids::get).orElse(List.of()))));
+        return matches.andThen(found ->
+                found.then(value -> new Found.Present<>(value.map(ids::get).orElse(List.of()))));
     }
 
     @Override
@@ -111,20 +112,22 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
         Map<String, Row> rows = new LinkedHashMap<>();
         Object distinct = values.stream().distinct().toArray(String[]::new);
         source.postgres()
-                .transaction(Source.TIMEOUT, session -> session.list(
-                        sql,
-                        row -> {
-                            String url = Objects.toString(row.getString(3), "");
-                            String key = Objects.requireNonNullElseGet(
-                                    row.getString(2), () -> EndpointSpec.fingerprint(url));
-                            return new Row(
-                                    row.getString(1),
-                                    match + "=" + row.getString(1) + " #" + key.replace("#", "%23"),
-                                    url,
-                                    Objects.toString(row.getString(4), ""),
-                                    Objects.toString(row.getString(5), ""));
-                        },
-                        distinct))
+                .transaction(
+                        Source.TIMEOUT,
+                        session -> session.list(
+                                sql,
+                                row -> {
+                                    String url = Objects.toString(row.getString(3), "");
+                                    String key = Objects.requireNonNullElseGet(
+                                            row.getString(2), () -> EndpointSpec.fingerprint(url));
+                                    return new Row(
+                                            row.getString(1),
+                                            match + "=" + row.getString(1) + " #" + key.replace("#", "%23"),
+                                            url,
+                                            Objects.toString(row.getString(4), ""),
+                                            Objects.toString(row.getString(5), ""));
+                                },
+                                distinct))
                 .forEach(row -> rows.putIfAbsent(row.id(), row));
         return rows;
     }

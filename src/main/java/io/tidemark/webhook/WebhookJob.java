@@ -95,7 +95,10 @@ public final class WebhookJob implements Job {
 
         SequencedMap<String, String> facts = new LinkedHashMap<>();
         facts.put("source", source.table().sql() + " by " + spec.key());
-        facts.put("endpoints", String.join(", ", spec.endpoints().stream().map(EndpointSpec::id).toList()));
+        facts.put(
+                "endpoints",
+                String.join(
+                        ", ", spec.endpoints().stream().map(EndpointSpec::id).toList()));
         facts.put("concurrency", String.valueOf(spec.maxCalls()));
         facts.put("backlog", "up to " + spec.cap() + " and " + Durations.format(spec.lifetime()));
         facts.put("redis replicas", String.valueOf(shard.replicas()));

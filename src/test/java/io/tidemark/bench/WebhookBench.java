@@ -1,6 +1,5 @@
 package io.tidemark.bench;
 
-import java.nio.charset.StandardCharsets;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
@@ -14,6 +13,7 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -118,23 +118,40 @@ class WebhookBench {
     }
 
     private static void report(String how, long count, long used) {
-        System.out.printf("%nwebhooks: %,d events %s take %,d bytes of Redis, %.1f each%n", count, how, used, (double) used / count);
+        System.out.printf(
+                "%nwebhooks: %,d events %s take %,d bytes of Redis, %.1f each%n",
+                count, how, used, (double) used / count);
     }
 
     @Test
     void race() throws Exception {
         Files.createDirectories(folder);
         if (!Files.exists(folder.resolve("node_modules/bullmq"))) {
-            execute("npm", "install", "--prefix", ".", "--no-audit", "--no-fund", "--ignore-scripts", BULLMQ, "ioredis@5");
+            execute(
+                    "npm",
+                    "install",
+                    "--prefix",
+                    ".",
+                    "--no-audit",
+                    "--no-fund",
+                    "--ignore-scripts",
+                    BULLMQ,
+                    "ioredis@5");
         }
-        Files.copy(Path.of("src/test/resources/bench/bullmq.mjs"), folder.resolve("bullmq.mjs"), StandardCopyOption.REPLACE_EXISTING);
+        Files.copy(
+                Path.of("src/test/resources/bench/bullmq.mjs"),
+                folder.resolve("bullmq.mjs"),
+                StandardCopyOption.REPLACE_EXISTING);
         Path bodies = box.write("bodies.json", box.pg("SELECT to_json(v) FROM build_hook_payloads v"));
         Path snapshots = box.write("snapshots.json", String.join("\n", events));
         long passes = Math.ceilDiv(Race.size("rows", 200_000), BUILDS);
         long rows = passes * BUILDS;
         Race.Action empty = () -> redis.call("FLUSHALL");
 
-        new Race("webhooks: queueing %,d events".formatted(rows), empty, () -> assertThat(waiting()).isEqualTo(rows))
+        new Race(
+                        "webhooks: queueing %,d events".formatted(rows),
+                        empty,
+                        () -> assertThat(waiting()).isEqualTo(rows))
                 .add("tidemark, over HTTP", () -> post(requests, rows / 1_000))
                 .add("BullMQ addBulk, whole bodies", () -> bullmq("add", bodies, passes))
                 .add("BullMQ addBulk, id and snapshot", () -> bullmq("add", snapshots, passes))

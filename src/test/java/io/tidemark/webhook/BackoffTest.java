@@ -23,7 +23,8 @@ class BackoffTest {
             @ForAll @LongRange(max = 1L << 42) long now,
             @ForAll @DoubleRange(max = 1) double chance) {
         long pause = Math.max(asked, Backoff.THREE_DAYS.get(attempts - 1).toMillis());
-        assertThat(backoff.due(attempts, asked, now, chance).orElseThrow() - now).isBetween(pause, pause * 7 / 6);
+        assertThat(backoff.due(attempts, asked, now, chance).orElseThrow() - now)
+                .isBetween(pause, pause * 7 / 6);
     }
 
     @Property(seed = "8", tries = 50)

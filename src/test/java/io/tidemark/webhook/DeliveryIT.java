@@ -1,6 +1,5 @@
 package io.tidemark.webhook;
 
-import java.nio.charset.StandardCharsets;
 import static io.tidemark.testing.Program.eventually;
 import static io.tidemark.webhook.Hooks.endpoint;
 import static io.tidemark.webhook.Hooks.events;
@@ -19,6 +18,7 @@ import io.tidemark.webhook.Receiver.Hook;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.net.PemKeyCertOptions;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -79,7 +79,10 @@ class DeliveryIT {
                 job("late", "grace: 1h"),
                 job("gone", "grace: 1s"),
                 job("odd", "from: '\"Odd Rows\"', " + PATIENT),
-                job("shared", "concurrency: 8, " + PATIENT + ", endpoints: [%s, %s]".formatted(endpoint("stuck"), endpoint("brisk"))),
+                job(
+                        "shared",
+                        "concurrency: 8, " + PATIENT
+                                + ", endpoints: [%s, %s]".formatted(endpoint("stuck"), endpoint("brisk"))),
                 job("matched", table + ", allow_networks: [127.0.0.1/32]"),
                 job("guarded", table),
                 job("secure", "retries: [10ms], " + PATIENT + """
@@ -119,13 +122,16 @@ class DeliveryIT {
 
         Hook hook = receiver.await("/builds?token=in-the-url", 1).getFirst();
         ObjectMapper json = new ObjectMapper();
-        ObjectNode expected =
-                (ObjectNode) json.readTree(hooks.box.pg("SELECT to_json(v) FROM build_hook_payloads v WHERE build_id = " + id));
+        ObjectNode expected = (ObjectNode)
+                json.readTree(hooks.box.pg("SELECT to_json(v) FROM build_hook_payloads v WHERE build_id = " + id));
         expected.setAll((ObjectNode) json.readTree(snapshot));
         expected.put("build_started_at_iso", "2026-03-01T10:00:05Z")
                 .putNull("build_finished_at_iso")
-                .put("build_created_at_iso", hooks.box.pg(
-                        "SELECT to_char(created_at, 'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"') FROM p_ci_builds WHERE id = " + id));
+                .put(
+                        "build_created_at_iso",
+                        hooks.box.pg(
+                                "SELECT to_char(created_at, 'YYYY-MM-DD\"T\"HH24:MI:SS\"Z\"') FROM p_ci_builds WHERE id = "
+                                        + id));
         assertThat(hook.json()).isEqualTo(expected);
         assertThat(hook.json().at("/runner/tags/0").asText()).isEqualTo("linux");
         assertThat(hook.body()).contains("0.10000000000000000001").containsOnlyOnce("\"build_status\"");
@@ -158,7 +164,9 @@ class DeliveryIT {
         hooks.box.succeed("rejects", "retried", "--retry");
         receiver.awaitDelivered("/retried", 1);
         List<Hook> calls = receiver.await("/retried", 4);
-        assertThat(calls.stream().map(hook -> hook.header("webhook-id") + hook.body()).distinct())
+        assertThat(calls.stream()
+                        .map(hook -> hook.header("webhook-id") + hook.body())
+                        .distinct())
                 .hasSize(1);
         new Webhook(Hooks.SECRET).verify(calls.getLast().body(), calls.getLast().headers());
         assertThat(hooks.rejects("retried")).isEmpty();
@@ -171,7 +179,10 @@ class DeliveryIT {
         receiver.on("/asked", hook -> {
             String inTwoSeconds = DateTimeFormatter.RFC_1123_DATE_TIME.format(
                     Instant.ofEpochMilli(hook.millis()).plusSeconds(2).atOffset(ZoneOffset.UTC));
-            hook.response().putHeader("Retry-After", List.of("1", inTwoSeconds, "31536000", "").get(call.get()));
+            hook.response()
+                    .putHeader(
+                            "Retry-After",
+                            List.of("1", inTwoSeconds, "31536000", "").get(call.get()));
             hook.answer(call.incrementAndGet() < 4 ? 429 : 200);
         });
         hooks.queue("asked", events(1, 1));
@@ -198,8 +209,10 @@ class DeliveryIT {
         hooks.queue("probed", events(1, 200));
         receiver.await("/probed", 12);
         receiver.hold("/probed");
-        eventually("a probe waits", () -> hooks.endpointState("probed").equals("probing")
-                && !receiver.open("/probed").isEmpty());
+        eventually(
+                "a probe waits",
+                () -> hooks.endpointState("probed").equals("probing")
+                        && !receiver.open("/probed").isEmpty());
         assertThat(receiver.open("/probed")).hasSize(1);
         receiver.release("/probed");
         receiver.awaitDelivered("/probed", 200);
@@ -247,7 +260,8 @@ class DeliveryIT {
     void aRowThatCommitsLateIsFoundAndOneThatNeverComesIsDropped() throws Exception {
         Connection slow = hooks.box.connection();
         Sandbox.query(slow, "BEGIN; INSERT INTO things (id) VALUES (30000)");
-        hooks.queue("late", events(30_000, 30_000).replace("]", "," + events(1, 1).substring(1)));
+        hooks.queue(
+                "late", events(30_000, 30_000).replace("]", "," + events(1, 1).substring(1)));
         receiver.awaitDelivered("/late", 1);
         Sandbox.query(slow, "COMMIT");
         receiver.awaitDelivered("/late", 2);
@@ -321,7 +335,9 @@ class DeliveryIT {
         receiver.release("/held");
         receiver.release("/deleted");
         eventually("all is sent or dropped", () -> hooks.gauge("matched", "backlog_events") == 0);
-        assertThat(receiver.at("/held-moved")).isNotEmpty().hasSize(200 - receiver.at("/held").size());
+        assertThat(receiver.at("/held-moved"))
+                .isNotEmpty()
+                .hasSize(200 - receiver.at("/held").size());
         assertThat(hooks.gauge("matched", "dropped_events"))
                 .isPositive()
                 .isEqualTo(200 - receiver.at("/deleted").size());
@@ -342,7 +358,10 @@ class DeliveryIT {
     void tlsTrustsTheCaFileAndChecksTheHostName() {
         hooks.queue("secure", events(1, 1));
         assertThat(secure.await("/secure", 1).getFirst().header("host")).isEqualTo("localhost:" + secure.port);
-        assertThat(hooks.awaitRejects("secure", 1)).singleElement().asString().contains("to wrong", "subject alternative");
+        assertThat(hooks.awaitRejects("secure", 1))
+                .singleElement()
+                .asString()
+                .contains("to wrong", "subject alternative");
         assertThat(secure.at("/wrong")).isEmpty();
     }
 }

@@ -27,7 +27,8 @@ class EventFormatTest {
     private static final Layout LAYOUT = Layout.of(List.of("id", "note", "at", "count"));
 
     /** One event in format 1. Every later release must read these bytes. */
-    private static final String STORED = "01b2e49d48c093f0adad3403000000001b10000000001f467b22c3a9223a205b312c20747275655d7d352027a01a02d09b30b00c5f5a01";
+    private static final String STORED =
+            "01b2e49d48c093f0adad3403000000001b10000000001f467b22c3a9223a205b312c20747275655d7d352027a01a02d09b30b00c5f5a01";
 
     private static final String BODY = """
             [{"id": 10000000001, "note": {"é": [1, true]}, "at": "2027-01-02T09:30:00.5Z", "count": null}]""";
@@ -54,7 +55,8 @@ class EventFormatTest {
                 Optional.empty(),
                 Optional.empty(),
                 Optional.empty());
-        List<PgTable.Column> columns = Stream.of("id bigint", "note jsonb", "at timestamp(3) with time zone", "count numeric(9,2)")
+        List<PgTable.Column> columns = Stream.of(
+                        "id bigint", "note jsonb", "at timestamp(3) with time zone", "count numeric(9,2)")
                 .map(column -> column.split(" ", 2))
                 .map(column -> new PgTable.Column(column[0], column[1], 0, -1, true, false))
                 .toList();
@@ -75,19 +77,24 @@ class EventFormatTest {
     @Provide
     Arbitrary<String> values() {
         return Arbitraries.oneOf(
-                Arbitraries.strings().ofMaxLength(60).filter(text -> UTF_8.newEncoder().canEncode(text)).map(text -> new TextNode(text).toString()),
+                Arbitraries.strings()
+                        .ofMaxLength(60)
+                        .filter(text -> UTF_8.newEncoder().canEncode(text))
+                        .map(text -> new TextNode(text).toString()),
                 Arbitraries.strings().withChars(Packer.ALPHABET + "Z+é").map(text -> '"' + text + '"'),
                 Arbitraries.bigDecimals().ofScale(20).map(String::valueOf),
                 Arbitraries.doubles().map(String::valueOf),
                 Arbitraries.longs().map(String::valueOf),
-                Arbitraries.of("null", "true", "false", "\"null\"", "[]", "{\"a\" : [1.10, \"]\"]}", "\"\\ud800\"", "-0"));
+                Arbitraries.of(
+                        "null", "true", "false", "\"null\"", "[]", "{\"a\" : [1.10, \"]\"]}", "\"\\ud800\"", "-0"));
     }
 
     @Property(seed = "8", tries = 2_000)
     void aValueComesBackAsItWasWritten(@ForAll("values") String json, @ForAll boolean last, @ForAll boolean spaced) {
         String note = "\"note\":" + (spaced ? " " + json + "\n" : json);
         Event sent = parse(last ? "[{\"id\":-7," + note + "}]" : "[{" + note + ",\"id\":\"-7\"}]");
-        Event read = Event.unpack(packed(sent.failedAgain().replayed(Long.MAX_VALUE).failedAgain()), _ -> LAYOUT)
+        Event read = Event.unpack(
+                        packed(sent.failedAgain().replayed(Long.MAX_VALUE).failedAgain()), _ -> LAYOUT)
                 .getFirst();
         assertThat(read.snapshot()).isEqualTo(Map.of("note", json));
         assertThat(List.of(read.key(), read.id(), read.since(), read.attempts(), read.replays()))
@@ -119,9 +126,11 @@ class EventFormatTest {
 
     @Property(seed = "10", tries = 5_000)
     void aDamagedRequestIsPackedOrDeclined(
-            @ForAll @Size(max = 2) List<@IntRange(max = 65_535) Integer> edits, @ForAll @IntRange(max = 400) int length) {
+            @ForAll @Size(max = 2) List<@IntRange(max = 65_535) Integer> edits,
+            @ForAll @IntRange(max = 400) int length) {
         byte[] body = damaged(BODY.getBytes(UTF_8), edits, length);
-        assertThat(catchThrowable(() -> parser.parse(body).entries()
+        assertThat(catchThrowable(() -> parser.parse(body)
+                        .entries()
                         .forEach(entry -> Event.arrivals(entry, LAYOUT, 0, 0).forEach(EventFormatTest::use))))
                 .matches(failure -> failure == null || failure instanceof Declined);
     }
@@ -147,7 +156,9 @@ class EventFormatTest {
                         Map.entry("{\"id\":1,\"nite\":2}", "unknown field nite; did you mean note?"),
                         Map.entry("{\"id\":1,\"note\":1,\"at\":\"2027-02-30T00:00:00Z\"}", "field at must be a time"),
                         Map.entry("{\"id\":1,\"note\":1,\"count\":\"many\"}", "field count must be a number"),
-                        Map.entry("{\"id\":1,\"note\":\"" + "x".repeat(70_000) + "\"}", "field note takes the event past"),
+                        Map.entry(
+                                "{\"id\":1,\"note\":\"" + "x".repeat(70_000) + "\"}",
+                                "field note takes the event past"),
                         Map.entry("{\"id\":1,\"note\":" + "[".repeat(5_000), "item 1: not valid JSON"),
                         Map.entry("7", "item 1: an event must be an object"),
                         Map.entry("{\"id\":1,\"note\":1}] [", "goes on after its array"))

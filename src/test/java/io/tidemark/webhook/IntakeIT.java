@@ -46,7 +46,9 @@ class IntakeIT {
         hooks.serve(
                 job("stored", "enabled: false, snapshot: [status, at], optional: [at]"),
                 job("repeated", "enabled: false"),
-                job("compact", "from: builds, enabled: false, snapshot: [status, started_at, finished_at, duration, queued_duration, failure_reason]"),
+                job(
+                        "compact",
+                        "from: builds, enabled: false, snapshot: [status, started_at, finished_at, duration, queued_duration, failure_reason]"),
                 job("capped", small + ", endpoints: [%s, %s]".formatted(endpoint("left"), endpoint("right"))),
                 job("alone", small + ", endpoints: [" + dead + "]"),
                 job("crowded", small + ", endpoints: [%s, %s, %s]".formatted(endpoint("fine"), endpoint("hung"), dead)),
@@ -61,13 +63,18 @@ class IntakeIT {
 
     @Test
     void aBadRequestIsNamedAndNoneOfItIsStored() throws Exception {
-        HttpResponse<String> reply = hooks.post("stored", events(1, 3_000).replace("]", ",{\"id\":1,\"status\":\"\",\"at\":\"soon\"}]"));
+        HttpResponse<String> reply =
+                hooks.post("stored", events(1, 3_000).replace("]", ",{\"id\":1,\"status\":\"\",\"at\":\"soon\"}]"));
         assertThat(reply.statusCode()).isEqualTo(400);
         assertThat(reply.body()).contains("item 3000", "field at must be a time");
         assertThat(hooks.post("stored", "").statusCode()).isEqualTo(400);
         assertThat(hooks.post("stored", events(1, 100_001)).statusCode()).isEqualTo(413);
         assertThat(hooks.post("nobody", events(1, 1)).statusCode()).isEqualTo(404);
-        assertThat(hooks.server.http().body(events(1, 1)).post("/api/jobs/stored/events").statusCode())
+        assertThat(hooks.server
+                        .http()
+                        .body(events(1, 1))
+                        .post("/api/jobs/stored/events")
+                        .statusCode())
                 .isEqualTo(401);
         assertThat(statusLine("Content-Length: " + ((10 << 20) + 1), "")).contains("413");
         assertThat(statusLine("Transfer-Encoding: chunked", "a00001\r\n" + " ".repeat((10 << 20) + 1)))
@@ -77,18 +84,23 @@ class IntakeIT {
         byte[] largest = ("[" + " ".repeat((10 << 20) - 2) + "]").getBytes(UTF_8);
         assertThat(hooks.post("stored", BodyPublishers.ofByteArray(largest)).statusCode())
                 .isEqualTo(202);
-        reply = hooks.post("stored", BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(events(1, 2).getBytes(UTF_8))));
+        reply = hooks.post(
+                "stored",
+                BodyPublishers.ofInputStream(
+                        () -> new ByteArrayInputStream(events(1, 2).getBytes(UTF_8))));
         assertThat(reply.body()).isEqualTo("{\"accepted\":2,\"repeated\":false}");
         assertThat(hooks.gauge("stored", "backlog_events")).isEqualTo(2);
     }
 
     /** By hand, because HTTP clients fail on an answer that comes before they have sent the whole body. */
     private String statusLine(String length, String body) throws Exception {
-        try (Socket socket = new Socket("127.0.0.1", URI.create(hooks.server.url()).getPort())) {
+        try (Socket socket =
+                new Socket("127.0.0.1", URI.create(hooks.server.url()).getPort())) {
             socket.getOutputStream()
-                    .write("POST /api/jobs/stored/events HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s"
-                            .formatted(Hooks.TOKEN, length, body)
-                            .getBytes(UTF_8));
+                    .write(
+                            "POST /api/jobs/stored/events HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s"
+                                    .formatted(Hooks.TOKEN, length, body)
+                                    .getBytes(UTF_8));
             return new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8)).readLine();
         }
     }
@@ -97,22 +109,28 @@ class IntakeIT {
     void aRepeatedRequestIsStoredOnce() throws Exception {
         List<String> replies = IntStream.range(0, 8)
                 .parallel()
-                .mapToObj(_ -> hooks.post("repeated", events(1, 10), "Idempotency-Key", "first").body())
+                .mapToObj(_ -> hooks.post("repeated", events(1, 10), "Idempotency-Key", "first")
+                        .body())
                 .toList();
-        assertThat(replies).containsOnlyOnce("{\"accepted\":10,\"repeated\":false}").contains("{\"accepted\":10,\"repeated\":true}");
-        assertThat(hooks.post("repeated", events(1, 11), "Idempotency-Key", "first").statusCode())
+        assertThat(replies)
+                .containsOnlyOnce("{\"accepted\":10,\"repeated\":false}")
+                .contains("{\"accepted\":10,\"repeated\":true}");
+        assertThat(hooks.post("repeated", events(1, 11), "Idempotency-Key", "first")
+                        .statusCode())
                 .isEqualTo(422);
         assertThat(hooks.gauge("repeated", "backlog_events")).isEqualTo(10);
 
         // A key outlives the generation that it came in, and goes with the next.
         String state = hooks.redis.call("KEYS", "*:repeated}:state");
         for (String next : List.of("second", "third")) {
-            assertThat(hooks.post("repeated", events(1, 10), "Idempotency-Key", "first").body())
+            assertThat(hooks.post("repeated", events(1, 10), "Idempotency-Key", "first")
+                            .body())
                     .contains("true");
             hooks.redis.call("HSET", state, "generation_at", "0");
             hooks.post("repeated", events(1, 1), "Idempotency-Key", next);
         }
-        assertThat(hooks.post("repeated", events(1, 10), "Idempotency-Key", "first").body())
+        assertThat(hooks.post("repeated", events(1, 10), "Idempotency-Key", "first")
+                        .body())
                 .contains("false");
     }
 
@@ -139,7 +157,11 @@ class IntakeIT {
         assertThat(receiver.at("/left")).isEmpty();
 
         hooks.command("capped", "resume");
-        eventually("all is delivered", () -> hooks.gauge("capped", "delivered_calls") + hooks.rejects("capped").size() == 2 * accepted);
+        eventually(
+                "all is delivered",
+                () -> hooks.gauge("capped", "delivered_calls")
+                                + hooks.rejects("capped").size()
+                        == 2 * accepted);
         hooks.awaitEmpty("capped");
         assertThat(hooks.post("capped", events(1, 100)).statusCode()).isEqualTo(202);
     }
@@ -190,7 +212,9 @@ class IntakeIT {
     void eventsPastTheirAgeBecomeRejects() {
         hooks.queue("aged", events(1, 3_000));
         hooks.queue("aged", events(3_001, 3_010));
-        assertThat(hooks.awaitRejects("aged", 3_010)).hasSize(3_010).allMatch(reject -> reject.contains("max_age (1s)"));
+        assertThat(hooks.awaitRejects("aged", 3_010))
+                .hasSize(3_010)
+                .allMatch(reject -> reject.contains("max_age (1s)"));
         hooks.awaitEmpty("aged");
     }
 
@@ -205,7 +229,8 @@ class IntakeIT {
                 .forEach(name -> assertThat(hooks.metric("watched", name.group()))
                         .as(name.group())
                         .isNotNegative());
-        assertThat(hooks.metric("watched", "tidemark_arrival_events_per_second")).isPositive();
+        assertThat(hooks.metric("watched", "tidemark_arrival_events_per_second"))
+                .isPositive();
         assertThat(receiver.at("/watched")).isEmpty();
 
         receiver.hold("/watched");

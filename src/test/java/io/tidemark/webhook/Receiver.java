@@ -119,7 +119,9 @@ final class Receiver implements AutoCloseable {
     }
 
     void awaitDelivered(String path, int rows) {
-        Program.eventually(rows + " rows at " + path, () -> at(path).size() >= rows && delivered(path).size() == rows);
+        Program.eventually(
+                rows + " rows at " + path,
+                () -> at(path).size() >= rows && delivered(path).size() == rows);
     }
 
     @Override

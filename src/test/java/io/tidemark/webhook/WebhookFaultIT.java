@@ -65,7 +65,8 @@ class WebhookFaultIT {
         receiver.release("/hooks");
         receiver.awaitDelivered("/hooks", 3_000);
         eventually("every call is counted once", () -> hooks.box.rows("hooks") == 3_000);
-        assertThat(receiver.at("/hooks").stream().filter(hook -> hook.id() <= 1_000)).hasSize(1_000);
+        assertThat(receiver.at("/hooks").stream().filter(hook -> hook.id() <= 1_000))
+                .hasSize(1_000);
         assertThat(receiver.at("/hooks").stream()
                         .collect(groupingBy(hook -> hook.header("webhook-id"), mapping(Hook::id, toSet()))))
                 .hasSize(3_000)
@@ -122,7 +123,9 @@ class WebhookFaultIT {
         receiver.release("/hooks");
         receiver.awaitDelivered("/hooks", 2_000);
         hooks.awaitEmpty("hooks");
-        assertThat(receiver.at("/hooks").stream().map(hook -> hook.header("webhook-id")).distinct())
+        assertThat(receiver.at("/hooks").stream()
+                        .map(hook -> hook.header("webhook-id"))
+                        .distinct())
                 .hasSize(2_000);
         assertThat(hooks.gauge("hooks", "backlog_bytes")).isZero();
         assertThat(hooks.redis.call("KEYS", "*}:parcels") + hooks.redis.call("KEYS", "*}:index"))
@@ -142,11 +145,16 @@ class WebhookFaultIT {
 
         String kept = "{name: kept, url: '${RECEIVER}/moved', secret: s}";
         hooks.box.jobs("jobs:\n"
-                + job("hooks", "snapshot: [at], iso: [at], timeout: 3m, endpoints: [%s, %s]".formatted(kept, endpoint("added"))));
+                + job(
+                        "hooks",
+                        "snapshot: [at], iso: [at], timeout: 3m, endpoints: [%s, %s]"
+                                .formatted(kept, endpoint("added"))));
         hooks.box.succeed("resume", "hooks");
         hooks.box.run("run", "hooks").exited(1);
-        assertThat(receiver.at("/moved")).hasSize(6).allSatisfy(hook -> assertThat(hook.body())
-                .contains("\"status\":\"pinned\"", "\"at_iso\":\"2030-01-01T00:00:00Z\""));
+        assertThat(receiver.at("/moved"))
+                .hasSize(6)
+                .allSatisfy(hook -> assertThat(hook.body())
+                        .contains("\"status\":\"pinned\"", "\"at_iso\":\"2030-01-01T00:00:00Z\""));
         assertThat(receiver.delivered("/added")).containsOnly(4L, 5L, 6L);
         assertThat(hooks.rejects("hooks")).hasSize(3).allMatch(reject -> reject.contains("no longer in the job file"));
 
@@ -164,7 +172,8 @@ class WebhookFaultIT {
         redis.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "repl-diskless-sync-delay", "0");
         assertThat(hooks.post("hooks", events(1, 1)).body()).contains("may evict", "allkeys-lru");
         redis.call("CONFIG", "SET", "maxmemory-policy", "volatile-lru", "appendonly", "no");
-        eventually("it is refused", () -> hooks.post("hooks", events(1, 1)).body().contains("no persistence"));
+        eventually(
+                "it is refused", () -> hooks.post("hooks", events(1, 1)).body().contains("no persistence"));
         assertThat(hooks.box.run("plan", "hooks").exitCode()).isEqualTo(2);
         assertThat(hooks.post("managed", events(1, 1)).body()).contains("no replica online");
         assertThat(redis.call("KEYS", "*}:arrivals")).isEmpty();
@@ -181,12 +190,18 @@ class WebhookFaultIT {
             assertThat(reply.body()).contains("replica");
         }
         signal("CONT", replica);
-        eventually("it is confirmed", () -> hooks.post("managed", events(2, 2), "Idempotency-Key", "two").statusCode() == 202);
+        eventually(
+                "it is confirmed",
+                () -> hooks.post("managed", events(2, 2), "Idempotency-Key", "two")
+                                .statusCode()
+                        == 202);
         assertThat(replica.call("XLEN", stream)).isEqualTo("2");
     }
 
     private static void signal(String name, RedisServer server) throws Exception {
-        assertThat(new ProcessBuilder("bash", "-c", "kill -" + name + " " + server.pid()).start().waitFor())
+        assertThat(new ProcessBuilder("bash", "-c", "kill -" + name + " " + server.pid())
+                        .start()
+                        .waitFor())
                 .isZero();
     }
 
@@ -196,21 +211,32 @@ class WebhookFaultIT {
         List<String> create = new ArrayList<>(List.of("--cluster", "create"));
         for (int n = 0; n < 6; n++) {
             nodes.add(hooks.box.closing(new RedisServer(
-                    "--appendonly yes --repl-diskless-sync-delay 0 --cluster-node-timeout 120000 --cluster-enabled yes --cluster-port " + Servers.freePort())));
+                    "--appendonly yes --repl-diskless-sync-delay 0 --cluster-node-timeout 120000 --cluster-enabled yes --cluster-port "
+                            + Servers.freePort())));
             create.add("127.0.0.1:" + nodes.getLast().port);
         }
         create.addAll(List.of("--cluster-replicas", "1", "--cluster-yes"));
         assertThat(nodes.getFirst().call(create.toArray(String[]::new))).contains("All 16384 slots covered");
         for (RedisServer node : nodes) {
-            eventually("the node is in step", () -> node.call("CLUSTER", "INFO").contains("cluster_state:ok")
-                    && node.call("INFO", "replication").matches("(?s).*(state=online|master_link_status:up).*"));
+            eventually(
+                    "the node is in step",
+                    () -> node.call("CLUSTER", "INFO").contains("cluster_state:ok")
+                            && node.call("INFO", "replication")
+                                    .matches("(?s).*(state=online|master_link_status:up).*"));
         }
         hooks.box.set("TIDEMARK_REDIS_URL", nodes.getFirst().url()).set("QUARKUS_REDIS_CLIENT_TYPE", "cluster");
         List<String> names = List.of("a", "b", "c", "d");
-        hooks.serve(names.stream().map(name -> job(name, "durability: replicas, timeout: 3m")).toArray(String[]::new));
+        hooks.serve(names.stream()
+                .map(name -> job(name, "durability: replicas, timeout: 3m"))
+                .toArray(String[]::new));
         for (String name : names) {
             hooks.queue(name, events(1, 300));
-            assertThat(hooks.post(name, events(1, 300), "Idempotency-Key", name + events(1, 300).hashCode()).body())
+            assertThat(hooks.post(
+                                    name,
+                                    events(1, 300),
+                                    "Idempotency-Key",
+                                    name + events(1, 300).hashCode())
+                            .body())
                     .contains("\"repeated\":true");
         }
         for (String name : names) {

@@ -94,9 +94,7 @@ public class Statuses {
                 .orElse(activity.message());
         Map<String, Number> gauges = Map.of();
         try {
-            gauges = job.filter(Job::isMeasured)
-                    .map(measure)
-                    .orElse(gauges);
+            gauges = job.filter(Job::isMeasured).map(measure).orElse(gauges);
         } catch (Fault | Refusal e) {
             message =
                     (message.isEmpty() ? "" : message + "; ") + "its live figures are unknown: " + Secrets.describe(e);

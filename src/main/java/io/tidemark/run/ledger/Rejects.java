@@ -79,12 +79,15 @@ public final class Rejects {
             job.rejects -= Sql.execute(RESOLVE, job.name, texts(resolvedKeys, key -> key));
         }
         if (!rejects.isEmpty()) {
-            job.rejects += Sql.list(Long.class, SET_ASIDE,
-                    job.name,
-                    texts(rejects, Reject::key),
-                    texts(rejects, Reject::column),
-                    texts(rejects, reject -> Secrets.hide(reject.cause())),
-                    texts(rejects, Reject::payload)).getFirst();
+            job.rejects += Sql.list(
+                            Long.class,
+                            SET_ASIDE,
+                            job.name,
+                            texts(rejects, Reject::key),
+                            texts(rejects, Reject::column),
+                            texts(rejects, reject -> Secrets.hide(reject.cause())),
+                            texts(rejects, Reject::payload))
+                    .getFirst();
         }
     }
 
