@@ -5,7 +5,6 @@ import io.tidemark.base.Json;
 import io.tidemark.base.Setting;
 import io.vertx.core.http.Cookie;
 import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
@@ -26,6 +25,7 @@ class Access {
 
     private static final Pattern PROBES = Pattern.compile("/q/(health(/\\w+)?|metrics)/?");
     private static final Set<String> SIGN_IN = Set.of("/sign-in", "/static/dashboard.css", "/static/icon.svg");
+    private static final Set<String> READING = Set.of("GET", "HEAD");
     private static final String BEARER = "Bearer ";
     private static final String POLICY =
             "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
@@ -52,7 +52,7 @@ class Access {
                 .putHeader("X-Content-Type-Options", "nosniff")
                 .putHeader("Referrer-Policy", "same-origin")
                 .putHeader(HttpHeaders.CACHE_CONTROL, "no-store");
-        boolean reads = request.method() == HttpMethod.GET || request.method() == HttpMethod.HEAD;
+        boolean reads = READING.contains(request.method().name());
         if (token.isEmpty()) {
             refuse(context, 404, "the API and dashboard are off: set " + Setting.TOKEN.variable());
         } else if (!reads && Origin.of(request) == Origin.ELSEWHERE) {

@@ -79,7 +79,7 @@ final class Formats {
     /** A gauge's name, less a unit that its reading shows. */
     static String caption(Map.Entry<String, Number> gauge) {
         return gauge.getKey()
-                .replaceFirst("_(seconds|(events_)?per_second)$", "")
+                .replaceFirst("_(seconds|(events_)?per_second)$|(?<=backlog)_(events|rows)$", "")
                 .replace("_bytes", " size")
                 .replace('_', ' ');
     }

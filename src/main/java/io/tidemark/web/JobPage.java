@@ -73,6 +73,10 @@ public record JobPage(
         return Steps.of(status());
     }
 
+    public List<Endpoint> endpoints() {
+        return Endpoint.of(status());
+    }
+
     public int units() {
         return tiles.stream().mapToInt(tile -> tile.units().units()).sum();
     }

@@ -86,6 +86,7 @@ public record JobView(Status status, Duration overdue, boolean abandoned) {
     public List<Map.Entry<String, Number>> backlog() {
         return status.gauges().entrySet().stream()
                 .filter(gauge -> gauge.getKey().matches("(lag|backlog)(_\\w+)?_(seconds|events|rows)"))
+                .sorted(Map.Entry.comparingByKey())
                 .toList();
     }
 

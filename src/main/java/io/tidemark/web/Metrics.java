@@ -41,6 +41,7 @@ class Metrics extends Collector implements Collector.Describable {
         this.threads = threads;
     }
 
+    @SuppressWarnings("deprecation") // the registry that Quarkus provides
     void publish(@Observes StartupEvent event, PrometheusMeterRegistry registry) {
         register(registry.getPrometheusRegistry());
     }
@@ -70,7 +71,7 @@ class Metrics extends Collector implements Collector.Describable {
     /** A ledger that hangs has one query waiting on it, however often it is scraped. */
     private synchronized CompletableFuture<Optional<List<JobView>>> read() {
         if (reading.isDone()) {
-            reading = CompletableFuture.supplyAsync(() -> Optional.of(views.all(sweeps.fresh())), threads::start)
+            reading = threads.compute(() -> Optional.of(views.all(sweeps.fresh())))
                     .exceptionally(_ -> Optional.empty());
         }
         return reading;

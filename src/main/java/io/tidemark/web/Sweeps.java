@@ -86,7 +86,7 @@ class Sweeps {
 
     private synchronized CompletableFuture<Sweep> renew() {
         if (sweeping.isDone()) {
-            sweeping = CompletableFuture.supplyAsync(() -> last = sweep(), threads::start);
+            sweeping = threads.compute(() -> last = sweep());
         }
         return sweeping;
     }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Supplier;
 
 /** The threads on which jobs block, away from the event loop, and the signal for them to stop. */
 @Singleton
@@ -19,6 +20,10 @@ public class Threads {
 
     public CompletableFuture<Void> start(Runnable task) {
         return CompletableFuture.runAsync(task, pool);
+    }
+
+    public <T> CompletableFuture<T> compute(Supplier<T> task) {
+        return CompletableFuture.supplyAsync(task, pool);
     }
 
     /** Asks every job to finish the step in hand and take no other. */

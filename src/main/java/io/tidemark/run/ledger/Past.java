@@ -12,7 +12,7 @@ public final class Past {
     /**
      * One run.
      *
-     * @param served {@code serve} works on it; otherwise it is left to the command that started it
+     * @param served the service works on it; otherwise it is left to the command that started it
      * @param message why it failed, or what it last reported
      */
     public record Run(
