@@ -9,7 +9,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A receiver of webhooks, as its job reports it in the status. */
 public record Endpoint(
-        String endpoint, String state, long waiting, int inFlight, @Nullable Instant restsUntil, String lastError) {
+        String endpoint,
+        String state,
+        long waiting,
+        int inFlight,
+        @Nullable Instant restsUntil,
+        String lastError) {
 
     /** Empty for any other kind. */
     static List<Endpoint> of(Status status) {

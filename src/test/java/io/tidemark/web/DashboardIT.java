@@ -10,7 +10,11 @@ import com.microsoft.playwright.options.AriaRole;
 import com.microsoft.playwright.options.ColorScheme;
 import io.tidemark.testing.Mongod;
 import io.tidemark.testing.Program;
+import io.tidemark.testing.Proxy;
+import io.tidemark.testing.RedisServer;
 import io.tidemark.testing.Sandbox;
+import io.tidemark.testing.Servers;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,6 +50,12 @@ class DashboardIT {
         Shop.view(box);
         serve = box.set("TIDEMARK_TOKEN", Shop.TOKEN)
                 .set("TIDEMARK_MONGODB_URL", "mongodb://" + mongod.address())
+                .set(
+                        "TIDEMARK_REDIS_URL",
+                        box.closing(new RedisServer("--appendonly yes")).url())
+                .set(
+                        "AWAY",
+                        "http://127.0.0.1:" + box.closing(refusingReceiver()).port())
                 .jobs("""
                         jobs:
                           slow: {kind: backfill, from: slow, max_rate: 10}
@@ -54,6 +64,7 @@ class DashboardIT {
                             {kind: backfill, schedule: every 1s, from: '"%s"'}
                           latest: {kind: rebuild, view: latest_mv}
                           visits: {kind: copy, from: site.visits, order_by: [n, _id], max_rate: 1}
+                          hooks: {kind: webhook, from: slow, key: id, endpoints: {name: away, url: "${AWAY}", secret: "a secret"}}
                         """.formatted(Shop.MARKUP.replace("\"", "")))
                 .serve();
     }
@@ -199,6 +210,26 @@ class DashboardIT {
         assertThat(page.locator("#steps")).hasCount(0);
         assertThat(page.locator("#bar")).isVisible();
         assertThat(page.locator("#indexes .pill")).hasText("ready");
+    }
+
+    @Test
+    void aHookQueueShowsItsDepthAndEndpoints() {
+        Shop.api(serve)
+                .body("[{\"id\": 1}, {\"id\": 2}, {\"id\": 3}]")
+                .post("/api/jobs/hooks/events")
+                .then()
+                .statusCode(202);
+        visit("/jobs/hooks");
+        assertThat(page.locator(".figures")).containsText(Pattern.compile("backlog\\s*3"));
+        assertThat(page.locator("#endpoints tbody")).containsText(Pattern.compile("away\\w+\\s+3"));
+        assertThat(page.locator("#endpoints .text")).not().isEmpty();
+        photograph("hooks");
+    }
+
+    private static Proxy refusingReceiver() throws IOException {
+        Proxy receiver = new Proxy(Servers.freePort());
+        receiver.down(true);
+        return receiver;
     }
 
     /** Signing in leads to the page that was asked for. */
