@@ -178,6 +178,8 @@ final class Fill {
                                 blueprint.select(attempt.snapshot(), slice.before(), slice.after()))))
                 .with("max_threads", slicer.method() == Method.GROUPS ? 2 : 1)
                 .with("max_insert_threads", 1)
+                // A whole group is one row already, so merging it on arrival would only cost time.
+                .with("optimize_on_insert", slicer.method() == Method.OUTPUT ? 0 : 1)
                 .with("empty_result_for_aggregation_by_empty_set", 1);
     }
 }
