@@ -16,12 +16,14 @@ import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
+import org.jboss.logging.Logger;
 
 /** Verifies a view by the first half of a rebuild, and repairs the partitions that differ by the second. */
 record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
     /** Lets any process drop the objects of a verification whose owner has died. */
     record Underway(String prefix, long fence) {}
 
+    private static final Logger LOG = Logger.getLogger(Audit.class);
     private static final String NOTE = "view_being_verified";
     private static final Progress START = Progress.start(new Request(Purpose.REBUILD, Change.NONE, List.of()), 0);
 
@@ -57,7 +59,8 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
         Set<String> suspects = coverage.suspects();
         NavigableSet<String> covered = site.parts(attempt.before()).partitions();
         covered.addAll(site.parts(attempt.history()).partitions());
-        covered.removeAll(coverage.uncovered());
+        NavigableSet<String> unjudged = coverage.uncovered();
+        covered.removeAll(unjudged);
 
         Comparison comparison = new Comparison(site, attempt);
         Comparison.Result result = comparison.compare(covered);
@@ -67,11 +70,15 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
         for (Drift drift : result.drifts()) {
             if (suspects.contains(drift.partitionId()) && coverage.isAtStake(drift)) {
                 drifts.add(drift.onlyMissing());
+                unjudged.add(drift.partitionId());
             } else {
                 drifts.add(drift);
                 repairable.add(drift.partitionId());
                 repaired += repair ? drift.keys() : 0;
             }
+        }
+        if (!unjudged.isEmpty()) {
+            LOG.warnf("%s: the source may no longer cover these partitions, so rows that it lacks there are no difference: %s", job, Review.named(unjudged));
         }
         if (repaired > 0) {
             Review review = new Review(repairable, List.of(), comparison.loss(repairable), "");

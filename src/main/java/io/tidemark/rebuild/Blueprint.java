@@ -25,6 +25,7 @@ record Blueprint(
         Target target,
         ViewQuery query,
         List<Output> outputs,
+        boolean storesAllOutputs,
         Design current,
         Design wanted,
         List<TableName> entrances,
@@ -56,6 +57,11 @@ record Blueprint(
 
     Optional<Output> output(String name) {
         return outputs.stream().filter(output -> output.name().equals(name)).findFirst();
+    }
+
+    /** The query, less the columns that the target lacks: a standing view may have such, but a new one may not. */
+    String storedSelect() {
+        return storesAllOutputs ? wanted.select() : "SELECT " + Target.namesOf(written()) + " FROM (" + wanted.select() + ")";
     }
 
     /** The target's rows from those of a table like the source: all that pass one filter before the query and one after. */

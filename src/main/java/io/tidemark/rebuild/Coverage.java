@@ -6,7 +6,9 @@ import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Parts.Part;
 import java.util.ArrayList;
 import java.util.Comparator;
+import io.tidemark.clickhouse.ChTable.Column;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
@@ -72,6 +74,26 @@ final class Coverage {
         boolean totals = blueprint.target().addsUp() || !blueprint.query().isRowWise();
         return drift.stray() > 0
                 || (drift.changed() > 0 && (thinned || (totals && oldest().contains(drift.partitionId()))));
+    }
+
+    /**
+     * A filter on the query's output that keeps these partitions, so that ClickHouse can skip the rest of the source.
+     * It keeps everything unless the source evidently covers them, since then they are judged by the whole history.
+     */
+    String filterFor(List<String> partitions) {
+        ChTable target = blueprint.target().table();
+        Map<String, String> outputs = Survey.describe(site.clickHouse(), blueprint.wanted().select());
+        List<Part> chosen = site.parts(attempt.before()).all().stream()
+                .filter(part -> partitions.contains(part.partitionId()) && !part.partition().startsWith("("))
+                .toList();
+        boolean narrows = new Parts(chosen).partitions().containsAll(partitions)
+                && partitions.stream().allMatch(id -> id.matches("\\d+") && isWholeInSource(id))
+                && target.columns().stream()
+                        .filter(Column::inPartitionKey)
+                        .allMatch(column -> column.type().equals(outputs.get(column.name())));
+        return narrows
+                ? "(%s) IN (%s)".formatted(target.partitionKey(), WriteLog.literals(chosen.stream().map(Part::partition).distinct().toList()))
+                : "1";
     }
 
     /** The source has this very partition, and its TTL has not reached it. */

@@ -163,11 +163,10 @@ final class Cut {
             tryOnSomeRows();
         }
         if (!blueprint.hasInnerTable()) {
-            workshop.run("CREATE TABLE " + names.shadow().sql() + " "
-                    + blueprint.wanted().table());
+            workshop.create(names.shadow(), blueprint.wanted().table());
         }
         if (blueprint.target().isOrdered()) {
-            workshop.run("CREATE TABLE " + names.latest().sql() + " " + Replay.latestTable(blueprint));
+            workshop.create(names.latest(), Replay.latestTable(blueprint));
         }
     }
 
@@ -210,7 +209,7 @@ final class Cut {
         TableName view = blueprint.view().name();
         TableName twin = names.shadowView(blueprint);
         Matcher security = SECURITY.matcher(blueprint.view().createQuery());
-        workshop.run("CREATE MATERIALIZED VIEW %s %s %s AS %s"
+        workshop.create("MATERIALIZED VIEW %s %s %s AS %s"
                 .formatted(
                         twin.sql(),
                         blueprint.wanted().table(),

@@ -54,6 +54,7 @@ final class Fill {
     private static final Duration GRACE = Duration.ofMillis(700);
     private static final Duration POLL = Duration.ofMillis(100);
     private static final int MOST_STREAMS = 4;
+    private static final int MANY_PARTS = 100;
 
     private final Site site;
     private final Attempt attempt;
@@ -70,6 +71,14 @@ final class Fill {
     void collect(Position position) {
         if (!position.staged().isEmpty()) {
             workshop.move(new TableName(Workshop.DATABASE, position.staged()), attempt.history(), _ -> true);
+        }
+    }
+
+    /** Merges the history if its parts, added to the writers' own, could make the new table refuse inserts. */
+    void compact() {
+        if (site.parts(attempt.history()).mostInOnePartition() > Parts.limit(clickHouse, site.blueprint().target().table()) / 2) {
+            workshop.run("SYSTEM START MERGES " + attempt.history().sql());
+            workshop.run("OPTIMIZE TABLE " + attempt.history().sql() + " FINAL");
         }
     }
 
@@ -112,7 +121,7 @@ final class Fill {
         if (parts > mostParts) {
             workshop.run("SYSTEM START MERGES " + attempt.history().sql());
         }
-        if (parts > Math.max(3 * mostParts, 20)) {
+        if (parts > Math.max(3 * mostParts, MANY_PARTS)) {
             throw new Pause(
                     "waiting for merges: the new table has " + parts + " parts in a partition", Duration.ofSeconds(1));
         }
@@ -175,7 +184,7 @@ final class Fill {
                         .formatted(
                                 stage.sql(),
                                 Target.namesOf(blueprint.written()),
-                                blueprint.select(attempt.snapshot(), slice.before(), slice.after()))))
+                                blueprint.select(attempt.snapshot(), slice.before(), slice.after() + " AND " + slicer.wanted()))))
                 .with("max_threads", slicer.method() == Method.GROUPS ? 2 : 1)
                 .with("max_insert_threads", 1)
                 // A whole group is one row already, so merging it on arrival would only cost time.

@@ -18,6 +18,7 @@ final class Inserts {
             SELECT query_id FROM system.processes
             WHERE toString(query_kind) IN ('Insert', 'AsyncInsertFlush')
               AND toUnixTimestamp64Micro(now64(6)) - elapsed * 1e6 <= %d AND (%s)
+              AND NOT startsWith(query_id, 'tidemark-rebuild_')
             ORDER BY elapsed DESC LIMIT 1
             """;
     private static final Duration LONGEST_POLL = Duration.ofMillis(250);

@@ -134,8 +134,9 @@ final class Rebuild {
             }
         }
         step.expect(attempt.rows());
-        return progress.filling(
-                attempt, Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot()), restored));
+        List<String> chosen = progress.request().partitions();
+        String wanted = chosen.isEmpty() ? "1" : new Coverage(site, attempt).filterFor(chosen);
+        return progress.filling(attempt, Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot(), wanted), restored));
     }
 
     private Progress fill(Site site, Progress progress) {
@@ -163,6 +164,7 @@ final class Rebuild {
         }
         Set<String> rebuilt = progress.review().rebuilt();
         TableName shadow = site.locate(attempt.newUuid());
+        new Fill(site, attempt).compact();
         site.workshop().move(attempt.history(), shadow, rebuilt::contains);
         if (!site.blueprint().changesTable()) {
             site.workshop().move(attempt.before(), shadow, partition -> !rebuilt.contains(partition));

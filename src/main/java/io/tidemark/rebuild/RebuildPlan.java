@@ -26,7 +26,7 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         Blueprint blueprint = survey.withDownstream(view, spec.change());
         ChTable source = blueprint.source();
         ChTable old = blueprint.old();
-        Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name());
+        Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name(), "1");
         Slice first = slicer.next(clickHouse, source.name(), List.of(), source.rows(), spec.rowsPerSlice(), 0, 1)
                 .getFirst();
         long needed =

@@ -52,6 +52,9 @@ public record RebuildSpec(
         return statement
                 .with("max_memory_usage", bytes)
                 .with("max_bytes_before_external_group_by", bytes / 4)
+                // Only a two-level hash table can spill, but it is slower, so it waits until it may be needed.
+                .with("group_by_two_level_threshold", 0)
+                .with("group_by_two_level_threshold_bytes", bytes / 8)
                 .with("max_bytes_before_external_sort", bytes / 4)
                 .with("min_insert_block_size_bytes", bytes / 16);
     }

@@ -179,8 +179,7 @@ final class RebuildWork implements Work {
         }
         Review review = progress.review();
         String summary = switch (progress.request().purpose()) {
-            case REBUILD ->
-                "rebuilt %s in %,d partitions".formatted(view, review.rebuilt().size());
+            case REBUILD -> "rebuilt " + view + (progress.request().partitions().isEmpty() ? "" : " in " + Review.named(review.rebuilt()));
             case REVERT -> "reverted " + view;
             case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
         };

@@ -51,7 +51,8 @@ final class Replay {
                 .collect(Collectors.joining(", "));
         return """
                 (%s, %s DateTime64(6) MATERIALIZED now64(6)) ENGINE = ReplacingMergeTree(%s)
-                PARTITION BY %s ORDER BY (%s) SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1
+                PARTITION BY %s ORDER BY (%s)
+                SETTINGS allow_nullable_key = 1, parts_to_delay_insert = 100000, parts_to_throw_insert = 100000
                 """.formatted(
                         columns,
                         ARRIVED,
@@ -69,8 +70,11 @@ final class Replay {
         for (int round = 0; round < MOST_ROUNDS; round++) {
             site.inserts().await();
             long mark = site.inserts().await();
+            if (site.parts(latest).all().isEmpty()) {
+                return;
+            }
             TableName rows = workshop.scratch();
-            workshop.run("CREATE TABLE " + rows.sql() + " " + latestTable(blueprint));
+            workshop.create(rows, latestTable(blueprint));
             String names = Target.namesOf(columns());
             long found = site.clickHouse()
                     .execute(workshop.insert("INSERT INTO %s (%s) SELECT %2$s FROM %s FINAL WHERE %s AND NOT %s AND %s"

@@ -29,10 +29,10 @@ record Site(RebuildSpec spec, String job, Blueprint blueprint, Workshop workshop
 
     /** Has the wanted query feed a table of ours from now on. */
     void feed(TableName table) {
-        workshop.run("CREATE MATERIALIZED VIEW IF NOT EXISTS %s TO %s AS %s"
+        workshop.create("MATERIALIZED VIEW IF NOT EXISTS %s TO %s AS %s"
                 .formatted(
                         new TableName(table.database(), table.table() + "_view").sql(),
                         table.sql(),
-                        blueprint.wanted().select()));
+                        blueprint.storedSelect()));
     }
 }

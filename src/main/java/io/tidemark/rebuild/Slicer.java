@@ -11,8 +11,12 @@ import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Cuts the work on a snapshot into slices that never part rows which the query must see together. */
-record Slicer(Method method, List<Key> keys) {
+/**
+ * Cuts the work on a snapshot into slices that never part rows which the query must see together.
+ *
+ * @param wanted a filter on the query's output that all slices share
+ */
+record Slicer(Method method, List<Key> keys, String wanted) {
     enum Method {
         /** Ranges of the source's key, for a query whose results over parts of the source add up. */
         SOURCE,
@@ -39,7 +43,7 @@ record Slicer(Method method, List<Key> keys) {
 
     record Estimate(String table, long rows) {}
 
-    static final Slicer NONE = new Slicer(Method.GROUPS, List.of());
+    static final Slicer NONE = new Slicer(Method.GROUPS, List.of(), "1");
     static final int MOST_HALVINGS = 10;
 
     private static final int SHARES = 1 << MOST_HALVINGS;
@@ -63,7 +67,7 @@ record Slicer(Method method, List<Key> keys) {
             WHERE before >= %6$d ORDER BY %2$s LIMIT 1 BY intDiv(before, %6$d) LIMIT %7$d
             """;
 
-    static Slicer choose(ClickHouse clickHouse, Blueprint blueprint, TableName table) {
+    static Slicer choose(ClickHouse clickHouse, Blueprint blueprint, TableName table, String wanted) {
         List<Key> keys = clickHouse.list("DESCRIBE " + index(table), Described.class).stream()
                 .skip(INDEX_COLUMNS_BEFORE_KEY)
                 .takeWhile(column ->
@@ -79,7 +83,7 @@ record Slicer(Method method, List<Key> keys) {
                 .toList();
         if (blueprint.query().isRowWise() || blueprint.isAdditive()) {
             boolean anyCut = !blueprint.readsFinal() && !blueprint.target().isOrdered();
-            return new Slicer(Method.SOURCE, keys.isEmpty() && anyCut ? PLACE_IN_PART : keys);
+            return new Slicer(Method.SOURCE, keys.isEmpty() && anyCut ? PLACE_IN_PART : keys, wanted);
         }
         var types = Survey.describe(clickHouse, blueprint.select(table, "1", "1"));
         List<Key> passed = keys.stream()
@@ -88,13 +92,13 @@ record Slicer(Method method, List<Key> keys) {
                                 && plain(output.getValue()).equals(key.type())))
                 .toList();
         if (!passed.isEmpty() && reachesIndex(clickHouse, blueprint, table, passed.getFirst())) {
-            return new Slicer(Method.OUTPUT, passed);
+            return new Slicer(Method.OUTPUT, passed, wanted);
         }
         List<Key> groups = blueprint.outputs().stream()
                 .filter(output -> output.groupKey() && !output.unstable())
                 .map(output -> new Key(ChSql.name(output.name()), "", ""))
                 .toList();
-        return new Slicer(Method.GROUPS, groups);
+        return new Slicer(Method.GROUPS, groups, wanted);
     }
 
     /**

@@ -38,14 +38,14 @@ final class Swap {
                 .uuid();
     }
 
-    /** Returns false if another table than ours has taken the old one's place. */
+    /** Returns false if someone else has replaced or altered the old table meanwhile. */
     boolean exchange() {
         TableName view = blueprint.view().name();
-        if (liveUuid(clickHouse, view).equals(attempt.oldUuid())) {
+        if (liveUuid(clickHouse, view).equals(attempt.oldUuid()) && blueprint.current().table().equals(attempt.was().table())) {
             prepare(view);
             // A successor drops these two before it looks, which makes the statement fail at its first pair.
             List<TableName> guards = List.of(workshop.scratch(), workshop.scratch());
-            guards.forEach(guard -> workshop.run("CREATE TABLE " + guard.sql() + " (x UInt8) ENGINE = Null"));
+            guards.forEach(guard -> workshop.create(guard, "(x UInt8) ENGINE = Null"));
             site.step().save();
             boolean inner = blueprint.hasInnerTable();
             clickHouse.execute(Workshop.unchecked(workshop.statement("EXCHANGE TABLES %s AND %s, %s AND %s"
@@ -60,13 +60,12 @@ final class Swap {
 
     private void prepare(TableName view) {
         if (!blueprint.target().isIdempotent()) {
-            workshop.run("CREATE TABLE IF NOT EXISTS " + attempt.witness().sql() + " "
-                    + blueprint.wanted().table());
+            workshop.create(attempt.witness(), blueprint.wanted().table());
             site.feed(attempt.witness());
         }
         site.inserts().await();
         String select = Survey.selectOf(clickHouse, attempt.shadowView(blueprint));
-        if (!blueprint.hasInnerTable() && !select.equals(Survey.selectOf(clickHouse, view))) {
+        if (blueprint.changesSelect() && !blueprint.hasInnerTable() && !select.equals(Survey.selectOf(clickHouse, view))) {
             site.step().save();
             clickHouse.execute(workshop.statement("ALTER TABLE " + view.sql() + " MODIFY QUERY " + select)
                     .with("allow_materialized_view_with_bad_select", 1));

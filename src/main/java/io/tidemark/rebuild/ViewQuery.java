@@ -197,8 +197,9 @@ final class ViewQuery {
                         + " JOIN, whose result depends on how rows were inserted: use a LEFT or INNER JOIN");
             }
         }
-        int limit = Token.find(level, 0, "LIMIT");
-        if (limit < level.size() && Token.find(level, limit, "BY") == level.size()) {
+        int limit = Token.find(level, Token.find(level, 0, "LIMIT") + 1, "LIMIT", "BY");
+        boolean perGroup = Token.at(level, limit, "BY") && Token.find(level, limit, "LIMIT") == level.size();
+        if (Token.has(level, "LIMIT") && !perGroup) {
             throw new Refusal("the view's query has a LIMIT, which applies to each insert, so a rebuild would"
                     + " differ: remove it");
         }

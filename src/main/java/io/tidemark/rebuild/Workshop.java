@@ -2,6 +2,7 @@ package io.tidemark.rebuild;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ClickHouse;
@@ -27,6 +28,9 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     private static final String SCRATCH = "scratch";
     private static final int LONGEST_LABEL = 80;
+    private static final int MOVES_AT_ONCE = 100;
+    private static final List<String> SUSPICIOUS = List.of(
+            "low_cardinality_types", "fixed_string_types", "variant_types", "indices", "codecs", "primary_key", "ttl_expressions");
 
     /** @param owner tells this job from all others that share the server */
     static Workshop of(ClickHouse clickHouse, TableName view, String owner, long fence) {
@@ -72,7 +76,21 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
         return Statement.of(sql)
                 .named("tidemark-" + freshName())
                 .within(Duration.ofDays(1))
-                .with("max_execution_time", 0);
+                .with("max_execution_time", 0)
+                .with("max_partition_size_to_drop", 0);
+    }
+
+    /** Accepts whatever the server accepted in the table or view that this one copies. */
+    void create(String sql) {
+        Statement statement = statement("CREATE " + sql).with("flatten_nested", 0);
+        for (String oddity : SUSPICIOUS) {
+            statement = statement.with("allow_suspicious_" + oddity, 1);
+        }
+        clickHouse.execute(statement);
+    }
+
+    void create(TableName table, String definition) {
+        create("TABLE IF NOT EXISTS " + table.sql() + " " + definition);
     }
 
     /** An INSERT of rows that may be in any partitions and may equal those of another. */
@@ -87,7 +105,7 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     /** Creates a table whose parts stay as they are. */
     void createStill(TableName table, String definition) {
-        run("CREATE TABLE " + table.sql() + " " + definition);
+        create(table, definition);
         run("SYSTEM STOP MERGES " + table.sql());
     }
 
@@ -98,12 +116,11 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     /** Each partition leaves as it arrives, so after a crash the same call moves the rest. */
     void move(TableName from, TableName to, Predicate<String> chosen) {
-        for (String partition : Parts.of(clickHouse, from).partitions()) {
-            if (chosen.test(partition)) {
-                run("ALTER TABLE %s MOVE PARTITION ID %s TO TABLE %s"
-                        .formatted(from.sql(), ChSql.literal(partition), to.sql()));
-            }
-        }
+        List<String> moves = Parts.of(clickHouse, from).partitions().stream()
+                .filter(chosen)
+                .map(partition -> "MOVE PARTITION ID " + ChSql.literal(partition) + " TO TABLE " + to.sql())
+                .toList();
+        Lists.partition(moves, MOVES_AT_ONCE).forEach(some -> run("ALTER TABLE " + from.sql() + " " + String.join(", ", some)));
     }
 
     void endStatements() {
@@ -125,8 +142,7 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
         for (Made view : views) {
             if (view.inner()) {
                 TableName silent = scratch();
-                run("CREATE TABLE %s ENGINE = Null EMPTY AS SELECT * FROM %s"
-                        .formatted(silent.sql(), view.table().sql()));
+                create(silent, "ENGINE = Null EMPTY AS SELECT * FROM " + view.table().sql());
                 run("ALTER TABLE %s MODIFY QUERY SELECT * FROM %s"
                         .formatted(view.table().sql(), silent.sql()));
             } else {

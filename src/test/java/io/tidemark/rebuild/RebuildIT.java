@@ -176,7 +176,7 @@ class RebuildIT {
                 CREATE TABLE wide (k String, v Int64) ENGINE = ReplacingMergeTree ORDER BY k;
                 CREATE MATERIALIZED VIEW wide_mv TO wide AS SELECT toString(id % 64) AS k, length(arrayStringConcat(groupArray(repeat(toString(id), 200)))) AS v FROM hits GROUP BY k
                 """);
-        job("wide", ", max_memory_mb: 150");
+        job("wide", ", max_memory_mb: 100");
         expectations.put(
                 "SELECT * FROM wide FINAL",
                 "SELECT toString(id % 64) AS k, sum(200 * length(toString(id))) FROM hits GROUP BY k");
@@ -187,6 +187,10 @@ class RebuildIT {
         box.succeed(command("run"));
 
         assertThat(plan).contains("as it is today", "by `id`", "by _part, _part_offset", "MB free", "read as FINAL");
+        assertThat(box.ch("""
+                SYSTEM FLUSH LOGS;
+                SELECT count() > 0 FROM system.query_log WHERE current_database = currentDatabase() AND exception_code = 241
+                """)).as("a slice ran out of memory").isEqualTo("1");
         expectations.forEach(views::assertSame);
         views.assertNothingTemporary();
     }
