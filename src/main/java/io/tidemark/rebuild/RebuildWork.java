@@ -116,7 +116,8 @@ final class RebuildWork implements Work {
             if (lasting && progress.isBeforeSwap() && !(previewing && progress.phase() == Phase.READY)) {
                 discard(step, progress);
             }
-            throw e;
+            boolean bound = e instanceof Refusal && (options.has("revert") || options.has("partition"));
+            throw bound ? new Refusal(e.getMessage() + " (the run keeps its flags until cancel or --again)") : e;
         }
     }
 

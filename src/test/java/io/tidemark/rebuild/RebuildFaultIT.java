@@ -63,7 +63,7 @@ class RebuildFaultIT {
         assertThat(relay.isSpent()).isTrue();
         assertThat(views.merges("hits")).isFalse();
 
-        expireLeases();
+        expireLease(JOB + ":rebuild");
         box.succeed("rebuild", "other_mv");
         assertThat(views.merges("hits") && views.merges("daily")).isTrue();
 
@@ -114,7 +114,7 @@ class RebuildFaultIT {
         stale.complete(box.start(REBUILD));
         eventually("the first owner is about to swap", () -> reached.getCount() == 0);
         stale.get().signal("STOP");
-        expireLeases();
+        expireLease(JOB + ":rebuild");
 
         box.succeed(REBUILD);
 
@@ -167,7 +167,7 @@ class RebuildFaultIT {
         killed.kill();
         String snapshot = box.ch("SELECT name FROM system.tables WHERE name LIKE 'rebuild_" + box.name + "%snapshot'");
         Relay relay = new Relay(box).after("INSERT INTO .*" + snapshot, () -> {});
-        expireLeases();
+        expireLease(JOB + ":rebuild");
         box.succeed(REBUILD);
         writers.finish();
 
@@ -175,6 +175,25 @@ class RebuildFaultIT {
         assertThat(box.ch(table)).isNotEqualTo(before);
         views.assertDaily("daily");
         views.assertNothingTemporary();
+    }
+
+    @Test
+    void neitherADeadVerificationNorAFailedFillLeavesAnythingOnTheSource() throws Exception {
+        box.ch("INSERT INTO daily " + Views.DAILY);
+        box.jobs("jobs: {check: {kind: rebuild, view: daily_mv}}");
+        CompletableFuture<Program> doomed = new CompletableFuture<>();
+        new Relay(box).after(SHADOW_VIEW, () -> doomed.get().kill());
+        doomed.complete(box.start("verify", "check"));
+        doomed.get().await();
+        assertThat(views.ours("rebuild")).contains("shadow_view");
+        expireLease("check:errand: verify");
+        box.write("new.sql", Views.DAILY.replace("sum(amount)", "sum(amount + throwIf(id = 7, 'an old bad row'))"));
+
+        assertThat(box.run("rebuild", "daily_mv", "--select", "new.sql").exited(1).err()).contains("an old bad row");
+
+        views.assertNothingTemporary();
+        box.ch(Views.hit(7));
+        views.assertDaily("daily");
     }
 
     /** Every rebuild is checked, as the next would hide its error. */
@@ -220,11 +239,11 @@ class RebuildFaultIT {
     }
 
     /** Spares the test the wait for a dead owner's lease to run out. */
-    private void expireLeases() throws IOException {
-        String lock = "tidemark:" + box.pg("SELECT id FROM tidemark.installation") + ":lock:" + JOB + ":rebuild";
+    private void expireLease(String unit) throws IOException {
+        String lock = "tidemark:" + box.pg("SELECT id FROM tidemark.installation") + ":lock:" + unit;
         try (Socket redis = new Socket("127.0.0.1", Servers.REDIS_PORT)) {
             redis.getOutputStream()
-                    .write(("AUTH test\r\nDEL " + lock + "\r\nQUIT\r\n").getBytes(StandardCharsets.UTF_8));
+                    .write(("AUTH test\r\nDEL '" + lock + "'\r\nQUIT\r\n").getBytes(StandardCharsets.UTF_8));
             redis.getInputStream().readAllBytes();
         }
     }

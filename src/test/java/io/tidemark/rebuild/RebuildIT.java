@@ -46,6 +46,11 @@ class RebuildIT {
         assertThat(box.ch("SELECT * FROM contributions FINAL ORDER BY id"))
                 .isEqualTo(all.substring(all.indexOf('\n') + 1));
         assertThat(views.ours("%")).isEmpty();
+        assertThat(box.ch("""
+                SYSTEM FLUSH LOGS;
+                SELECT count() FROM system.query_log
+                WHERE current_database = currentDatabase() AND startsWith(query_id, 'tidemark') AND match(query, '(part|query)_log')
+                """)).as("a Replacing target needs no logs").isEqualTo("0");
     }
 
     @Test
