@@ -159,11 +159,12 @@ final class Rebuild {
 
     private Progress assemble(Site site, Progress progress) {
         Attempt attempt = progress.attempt();
-        if (isOutdated(site.blueprint(), attempt)) {
+        if (isOutdated(site.blueprint(), attempt) ) {
             return Progress.start(progress.request(), 0);
         }
         Set<String> rebuilt = progress.review().rebuilt();
         TableName shadow = site.locate(attempt.newUuid());
+        
         new Fill(site, attempt).compact();
         site.workshop().move(attempt.history(), shadow, rebuilt::contains);
         if (!site.blueprint().changesTable()) {

@@ -1,6 +1,8 @@
 package io.tidemark.rebuild;
 
+
 import io.tidemark.base.Fault;
+
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ChTable.Column;
@@ -15,17 +17,18 @@ import java.util.stream.Collectors;
  *
  * <p>A writer may change a key just as it is replayed, and so be overwritten in turn. Each round therefore replays
  * those keys of the round before that have changed since, until there are none. A key that is written after a round has
- * ended needs no help.
+ * ended needs no help in a Replacing table; in a Collapsing one, each key needs one round in which it is left alone.
  */
 final class Replay {
     private static final String ARRIVED = "_tidemark_arrived";
     private static final int MOST_ROUNDS = 100;
-    private static final int MOST_COLLAPSES = 3;
+    
 
     private final Site site;
     private final Blueprint blueprint;
     private final Workshop workshop;
     private final TableName latest;
+    
     private final TableName into;
     private final String key;
 
@@ -34,6 +37,7 @@ final class Replay {
         this.blueprint = site.blueprint();
         this.workshop = site.workshop();
         this.latest = attempt.latest();
+        
         this.into = site.locate(attempt.newUuid());
         this.key = blueprint.target().keyHash();
     }
@@ -66,6 +70,7 @@ final class Replay {
 
     /** @param since the server's time, in microseconds, before which no row needs replaying */
     void settle(long since) {
+        boolean collapses = blueprint.target().engine() == Engine.COLLAPSING;
         String candidates = "1";
         for (int round = 0; round < MOST_ROUNDS; round++) {
             site.inserts().await();
@@ -77,15 +82,15 @@ final class Replay {
             workshop.create(rows, latestTable(blueprint));
             String names = Target.namesOf(columns());
             long found = site.clickHouse()
-                    .execute(workshop.insert("INSERT INTO %s (%s) SELECT %2$s FROM %s FINAL WHERE %s AND NOT %s AND %s"
-                                    .formatted(rows.sql(), names, latest.sql(), after(since), after(mark), candidates))
+                    .execute(workshop.insert("INSERT INTO %s (%s) SELECT %2$s FROM %s FINAL WHERE %s AND %s AND %s"
+                                    .formatted(rows.sql(), names, latest.sql(), after(since), collapses ? "1" : "NOT " + after(mark), candidates))
                             .with("do_not_merge_across_partitions_select_final", 1)
                             .with("optimize_move_to_prewhere_if_final", 0));
             if (found == 0) {
                 return;
             }
             site.step().save();
-            if (blueprint.target().engine() == Engine.COLLAPSING) {
+            if (collapses) {
                 restate(rows);
             } else {
                 replace(rows);
@@ -94,39 +99,39 @@ final class Replay {
             candidates = "%1$s IN (SELECT %1$s FROM %2$s WHERE %1$s IN (SELECT %1$s FROM %3$s WHERE %4$s))"
                     .formatted(key, rows.sql(), latest.sql(), after(mark));
         }
-        throw Fault.passing("the keys that are being written did not settle in " + MOST_ROUNDS + " rounds");
+        throw Fault.lasting("some keys were written again in each of " + MOST_ROUNDS + " tries to put them in order:"
+                + " rebuild when they are quieter, or give the target an engine with a version");
     }
 
     /** A version that comes from the clock is newer in the history, so a replayed row takes the newest. */
     private void replace(TableName rows) {
         Optional<String> clock = version(blueprint).filter(name -> !isFromRow(blueprint, name));
-        insert(rows, clock, "(SELECT max(%s) FROM %s)".formatted(ChSql.name(clock.orElse("")), into.sql()));
+        insert(rows, clock, "(SELECT max(%s) FROM %s)".formatted(ChSql.name(clock.orElse("")), into.sql()), "1");
     }
 
     /**
-     * Writes each row after its opposite, which leaves the sum of signs alone, and merges. If the background merges
-     * got to a cancelling pair first, it has vanished without effect and is written again.
+     * A state that follows its cancellation never collapses, and two states in a row spoil the sum of signs. So all rows
+     * of these keys are deleted, and their states are written once.
      */
     private void restate(TableName rows) {
-        String sign = blueprint.target().arguments().getFirst();
-        String undead = "SELECT count() FROM %s FINAL WHERE %s IN (SELECT %2$s FROM %s WHERE %s < 0)"
-                .formatted(into.sql(), key, rows.sql(), ChSql.name(sign));
-        int collapses = 0;
-        do {
-            insert(rows, Optional.of(sign), "arrayJoin([-%1$s, %1$s])".formatted(ChSql.name(sign)));
-            for (String partition : site.parts(rows).partitions()) {
-                workshop.run("OPTIMIZE TABLE %s PARTITION ID %s FINAL".formatted(into.sql(), ChSql.literal(partition)));
-            }
-        } while (++collapses < MOST_COLLAPSES && site.clickHouse().number(undead) > 0);
+        // A dead owner's mutation reads a table that is gone by now, and would block ours.
+        workshop.run("KILL MUTATION WHERE database = %s AND table = %s"
+                .formatted(ChSql.literal(into.database()), ChSql.literal(into.table())));
+        String place = "(_partition_id, " + blueprint.target().keyText() + ")";
+        site.clickHouse()
+                .execute(workshop.statement("ALTER TABLE %s DELETE WHERE %s IN (SELECT %2$s FROM %s)"
+                                .formatted(into.sql(), place, rows.sql()))
+                        .with("mutations_sync", 1));
+        insert(rows, Optional.empty(), "", ChSql.name(blueprint.target().arguments().getFirst()) + " > 0");
     }
 
-    private void insert(TableName rows, Optional<String> replaced, String replacement) {
+    private void insert(TableName rows, Optional<String> replaced, String replacement, String filter) {
         String values = columns().stream()
                 .map(column -> replaced.equals(Optional.of(column.name())) ? replacement : ChSql.name(column.name()))
                 .collect(Collectors.joining(", "));
         site.clickHouse()
-                .execute(workshop.insert("INSERT INTO %s (%s) SELECT %s FROM %s"
-                                .formatted(into.sql(), Target.namesOf(columns()), values, rows.sql()))
+                .execute(workshop.insert("INSERT INTO %s (%s) SELECT %s FROM %s WHERE %s"
+                                .formatted(into.sql(), Target.namesOf(columns()), values, rows.sql(), filter))
                         .with("max_insert_threads", 1)
                         .with("optimize_on_insert", 0));
     }

@@ -196,6 +196,25 @@ class RebuildFaultIT {
         views.assertDaily("daily");
     }
 
+    @Test
+    void aCancellationThatCameBeforeItsHistoryStillCancelsIt() throws Exception {
+        box.ch("""
+                CREATE TABLE moves (id UInt64, v UInt64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id;
+                INSERT INTO moves SELECT number, 5, 1 FROM numbers(4);
+                CREATE MATERIALIZED VIEW moves_mv ENGINE = CollapsingMergeTree(sign) ORDER BY id AS SELECT * FROM moves
+                """);
+        Relay relay = new Relay(box)
+                .before("INSERT INTO .*snapshot", () -> box.ch("INSERT INTO moves VALUES (0, 5, -1), (1, 5, -1), (2, 5, -1), (2, 4, 1)"))
+                .loseReplyTo("ALTER TABLE .* DELETE")
+                .after("ALTER TABLE .* DELETE", () -> box.ch("INSERT INTO moves VALUES (2, 4, -1), (2, 6, 1)"));
+
+        box.succeed("rebuild", "moves_mv");
+
+        assertThat(relay.isSpent()).isTrue();
+        assertThat(box.ch("SELECT sum(sign), sum(sign * v) FROM moves_mv")).isEqualTo("2|11");
+        assertThat(box.ch("SELECT id, v FROM moves_mv FINAL ORDER BY id")).isEqualTo("2|6\n3|5");
+    }
+
     /** Every rebuild is checked, as the next would hide its error. */
     @Test
     @Tag("slow")

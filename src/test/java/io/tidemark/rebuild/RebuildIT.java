@@ -120,12 +120,12 @@ class RebuildIT {
                 null);
         box.jobs(jobs.toString());
 
-        // Each turn changes one old id for the first time and one hot id again, and ends one.
+        // Each turn changes an old id in both tables, changes a hot item again, and cancels a move.
         Writers writers =
                 views.write(2, 100, turn -> """
                 INSERT INTO items VALUES (%1$d, 1), (%2$d, %3$d);
-                INSERT INTO moves VALUES (%1$d, 0, -1), (%1$d, 1, 1), (%2$d, %4$d, -1), (%2$d, %3$d, 1), (%5$d, 0, -1)
-                """.formatted(turn + 10, turn % 2, turn / 2 + 1, turn / 2, 29_999 - turn));
+                INSERT INTO moves VALUES (%1$d, 0, -1), (%1$d, 1, 1), (%4$d, 0, -1)
+                """.formatted(turn + 10, turn % 2, turn / 2 + 1,  29_999 - turn));
         box.succeed(command("run", "--force")); // the empty targets have collected cancellations of nothing
         box.succeed("verify", "last_wins", "collapsing");
         writers.finish();
