@@ -78,7 +78,9 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
             }
         }
         if (!unjudged.isEmpty()) {
-            LOG.warnf("%s: the source may no longer cover these partitions, so rows that it lacks there are no difference: %s", job, Review.named(unjudged));
+            LOG.warnf(
+                    "%s: the source may no longer cover these partitions, so rows that it lacks there are no difference: %s",
+                    job, Review.named(unjudged));
         }
         if (repaired > 0) {
             Review review = new Review(repairable, List.of(), comparison.loss(repairable), "");

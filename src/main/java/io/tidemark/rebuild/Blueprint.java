@@ -61,7 +61,9 @@ record Blueprint(
 
     /** The query, less the columns that the target lacks: a standing view may have such, but a new one may not. */
     String storedSelect() {
-        return storesAllOutputs ? wanted.select() : "SELECT " + Target.namesOf(written()) + " FROM (" + wanted.select() + ")";
+        return storesAllOutputs
+                ? wanted.select()
+                : "SELECT " + Target.namesOf(written()) + " FROM (" + wanted.select() + ")";
     }
 
     /** The target's rows from those of a table like the source: all that pass one filter before the query and one after. */

@@ -2,11 +2,11 @@ package io.tidemark.rebuild;
 
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
+import io.tidemark.clickhouse.ChTable.Column;
 import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Parts.Part;
 import java.util.ArrayList;
 import java.util.Comparator;
-import io.tidemark.clickhouse.ChTable.Column;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -82,9 +82,11 @@ final class Coverage {
      */
     String filterFor(List<String> partitions) {
         ChTable target = blueprint.target().table();
-        Map<String, String> outputs = Survey.describe(site.clickHouse(), blueprint.wanted().select());
+        Map<String, String> outputs =
+                Survey.describe(site.clickHouse(), blueprint.wanted().select());
         List<Part> chosen = site.parts(attempt.before()).all().stream()
-                .filter(part -> partitions.contains(part.partitionId()) && !part.partition().startsWith("("))
+                .filter(part -> partitions.contains(part.partitionId())
+                        && !part.partition().startsWith("("))
                 .toList();
         boolean narrows = new Parts(chosen).partitions().containsAll(partitions)
                 && partitions.stream().allMatch(id -> id.matches("\\d+") && isWholeInSource(id))
@@ -92,7 +94,13 @@ final class Coverage {
                         .filter(Column::inPartitionKey)
                         .allMatch(column -> column.type().equals(outputs.get(column.name())));
         return narrows
-                ? "(%s) IN (%s)".formatted(target.partitionKey(), WriteLog.literals(chosen.stream().map(Part::partition).distinct().toList()))
+                ? "(%s) IN (%s)"
+                        .formatted(
+                                target.partitionKey(),
+                                WriteLog.literals(chosen.stream()
+                                        .map(Part::partition)
+                                        .distinct()
+                                        .toList()))
                 : "1";
     }
 

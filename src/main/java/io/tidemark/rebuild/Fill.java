@@ -76,7 +76,8 @@ final class Fill {
 
     /** Merges the history if its parts, added to the writers' own, could make the new table refuse inserts. */
     void compact() {
-        if (site.parts(attempt.history()).mostInOnePartition() > Parts.limit(clickHouse, site.blueprint().target().table()) / 2) {
+        if (site.parts(attempt.history()).mostInOnePartition()
+                > Parts.limit(clickHouse, site.blueprint().target().table()) / 2) {
             workshop.run("SYSTEM START MERGES " + attempt.history().sql());
             workshop.run("OPTIMIZE TABLE " + attempt.history().sql() + " FINAL");
         }
@@ -184,7 +185,10 @@ final class Fill {
                         .formatted(
                                 stage.sql(),
                                 Target.namesOf(blueprint.written()),
-                                blueprint.select(attempt.snapshot(), slice.before(), slice.after() + " AND " + slicer.wanted()))))
+                                blueprint.select(
+                                        attempt.snapshot(),
+                                        slice.before(),
+                                        slice.after() + " AND " + slicer.wanted()))))
                 .with("max_threads", slicer.method() == Method.GROUPS ? 2 : 1)
                 .with("max_insert_threads", 1)
                 // A whole group is one row already, so merging it on arrival would only cost time.

@@ -36,8 +36,8 @@ record Kept(
                 .flatMap(shelf -> shelf.tables().stream())
                 .filter(kept -> kept.view().equals(view) && !kept.isExpired())
                 .max(Comparator.comparing(Kept::replaced))
-                .orElseThrow(() -> new Refusal(
-                        "there is no replaced table of " + view + " to bring back; one is kept for keep_old after a rebuild"));
+                .orElseThrow(() -> new Refusal("there is no replaced table of " + view
+                        + " to bring back; one is kept for keep_old after a rebuild"));
     }
 
     /** @param lastBlock the source's last block before the swap */
@@ -45,7 +45,10 @@ record Kept(
         Step step = site.step();
         TableName view = site.blueprint().view().name();
         List<Kept> others = new ArrayList<>();
-        for (Kept kept : step.notes().find(site.job(), NOTE, Shelf.class).map(Shelf::tables).orElse(List.of())) {
+        for (Kept kept : step.notes()
+                .find(site.job(), NOTE, Shelf.class)
+                .map(Shelf::tables)
+                .orElse(List.of())) {
             if (kept.view().equals(view) || kept.isExpired()) {
                 Workshop.drop(site.clickHouse(), kept.table());
             } else {
@@ -64,7 +67,8 @@ record Kept(
         site.workshop().link(site.locate(attempt.oldUuid()), table);
         site.inserts().await();
         if (site.parts(site.blueprint().source().name()).lastBlock() == lastBlock) {
-            new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.of(lastBlock), now, until).note(step, others);
+            new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.of(lastBlock), now, until)
+                    .note(step, others);
         }
     }
 
@@ -88,9 +92,10 @@ record Kept(
                 && source.get().all().stream()
                         .noneMatch(part -> part.first() <= lastBlock.get() && part.last() > lastBlock.get());
         if (!apart && !blueprint.changesSelect() && !blueprint.changesTable()) {
-            throw new Refusal(("the rows that have reached %s since the rebuild can no longer be told from earlier ones,"
-                            + " so a revert would lose them; the replaced table stays in %s until %s")
-                    .formatted(view, table, until));
+            throw new Refusal(
+                    ("the rows that have reached %s since the rebuild can no longer be told from earlier ones,"
+                                    + " so a revert would lose them; the replaced table stays in %s until %s")
+                            .formatted(view, table, until));
         }
         return apart;
     }
@@ -100,7 +105,8 @@ record Kept(
     }
 
     private void note(Step step, List<Kept> others) {
-        step.remember(NOTE, new Shelf(Stream.concat(others.stream(), Stream.of(this)).toList()));
+        step.remember(
+                NOTE, new Shelf(Stream.concat(others.stream(), Stream.of(this)).toList()));
         step.save();
     }
 }

@@ -136,7 +136,9 @@ final class Rebuild {
         step.expect(attempt.rows());
         List<String> chosen = progress.request().partitions();
         String wanted = chosen.isEmpty() ? "1" : new Coverage(site, attempt).filterFor(chosen);
-        return progress.filling(attempt, Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot(), wanted), restored));
+        return progress.filling(
+                attempt,
+                Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot(), wanted), restored));
     }
 
     private Progress fill(Site site, Progress progress) {
@@ -159,12 +161,12 @@ final class Rebuild {
 
     private Progress assemble(Site site, Progress progress) {
         Attempt attempt = progress.attempt();
-        if (isOutdated(site.blueprint(), attempt) ) {
+        if (isOutdated(site.blueprint(), attempt)) {
             return Progress.start(progress.request(), 0);
         }
         Set<String> rebuilt = progress.review().rebuilt();
         TableName shadow = site.locate(attempt.newUuid());
-        
+
         new Fill(site, attempt).compact();
         site.workshop().move(attempt.history(), shadow, rebuilt::contains);
         if (!site.blueprint().changesTable()) {

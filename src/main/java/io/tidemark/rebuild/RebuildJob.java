@@ -33,7 +33,7 @@ record RebuildJob(Definition<RebuildSpec> definition, ClickHouse clickHouse, Red
         return view().toString();
     }
 
-    /** A re-sent row may have left a partition that nothing in the source names now, so {@code source_partitions} narrows nothing. */
+    /** A run with {@code source_partitions} rebuilds the whole view, which includes what those feed. */
     @Override
     public List<String> options() {
         return List.of("no_swap", "promote", "revert", "partition", "source_partitions");

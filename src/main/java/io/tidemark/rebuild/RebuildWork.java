@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Comparators;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
@@ -96,8 +97,9 @@ final class RebuildWork implements Work {
             return finish(step, progress);
         }
         Optional<Outcome> hold = progress.phase() == Phase.FILL ? throttle.hold(step) : Optional.empty();
-        if (hold.isPresent()) {
-            return hold.get();
+        if (hold.orElse(Outcome.MORE) instanceof Outcome.Hold(String reason, Duration pause)) {
+            // A slice can be worth minutes, and a hold outlives this process and its max_rate.
+            return new Outcome.Hold(reason, Comparators.min(pause, Duration.ofSeconds(1)));
         }
         try {
             Progress next = rebuild.next(step, progress);
@@ -180,7 +182,9 @@ final class RebuildWork implements Work {
         }
         Review review = progress.review();
         String summary = switch (progress.request().purpose()) {
-            case REBUILD -> "rebuilt " + view + (progress.request().partitions().isEmpty() ? "" : " in " + Review.named(review.rebuilt()));
+            case REBUILD ->
+                "rebuilt " + view
+                        + (progress.request().partitions().isEmpty() ? "" : " in " + Review.named(review.rebuilt()));
             case REVERT -> "reverted " + view;
             case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
         };

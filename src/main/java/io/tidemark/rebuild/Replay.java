@@ -1,8 +1,6 @@
 package io.tidemark.rebuild;
 
-
 import io.tidemark.base.Fault;
-
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ChTable.Column;
@@ -22,13 +20,12 @@ import java.util.stream.Collectors;
 final class Replay {
     private static final String ARRIVED = "_tidemark_arrived";
     private static final int MOST_ROUNDS = 100;
-    
 
     private final Site site;
     private final Blueprint blueprint;
     private final Workshop workshop;
     private final TableName latest;
-    
+
     private final TableName into;
     private final String key;
 
@@ -37,7 +34,7 @@ final class Replay {
         this.blueprint = site.blueprint();
         this.workshop = site.workshop();
         this.latest = attempt.latest();
-        
+
         this.into = site.locate(attempt.newUuid());
         this.key = blueprint.target().keyHash();
     }
@@ -83,7 +80,13 @@ final class Replay {
             String names = Target.namesOf(columns());
             long found = site.clickHouse()
                     .execute(workshop.insert("INSERT INTO %s (%s) SELECT %2$s FROM %s FINAL WHERE %s AND %s AND %s"
-                                    .formatted(rows.sql(), names, latest.sql(), after(since), collapses ? "1" : "NOT " + after(mark), candidates))
+                                    .formatted(
+                                            rows.sql(),
+                                            names,
+                                            latest.sql(),
+                                            after(since),
+                                            collapses ? "1" : "NOT " + after(mark),
+                                            candidates))
                             .with("do_not_merge_across_partitions_select_final", 1)
                             .with("optimize_move_to_prewhere_if_final", 0));
             if (found == 0) {
@@ -122,7 +125,11 @@ final class Replay {
                 .execute(workshop.statement("ALTER TABLE %s DELETE WHERE %s IN (SELECT %2$s FROM %s)"
                                 .formatted(into.sql(), place, rows.sql()))
                         .with("mutations_sync", 1));
-        insert(rows, Optional.empty(), "", ChSql.name(blueprint.target().arguments().getFirst()) + " > 0");
+        insert(
+                rows,
+                Optional.empty(),
+                "",
+                ChSql.name(blueprint.target().arguments().getFirst()) + " > 0");
     }
 
     private void insert(TableName rows, Optional<String> replaced, String replacement, String filter) {

@@ -142,9 +142,19 @@ final class Survey {
         Map<String, String> types = accepted("the query", () -> describe(clickHouse, select));
         List<Output> outputs = query.outputs(List.copyOf(types.keySet()));
         List<Output> stored = outputs.stream()
-                .filter(output -> target.table().column(output.name()).filter(Column::insertable).isPresent())
+                .filter(output -> target.table()
+                        .column(output.name())
+                        .filter(Column::insertable)
+                        .isPresent())
                 .toList();
-        Blueprint blueprint = new Blueprint(view, source, old, target, query, stored, stored.equals(outputs),
+        Blueprint blueprint = new Blueprint(
+                view,
+                source,
+                old,
+                target,
+                query,
+                stored,
+                stored.equals(outputs),
                 current,
                 new Design(select, Design.tableOf(target.table().createQuery())),
                 dataflow.entrances(source.name()),

@@ -41,7 +41,8 @@ final class Swap {
     /** Returns false if someone else has replaced or altered the old table meanwhile. */
     boolean exchange() {
         TableName view = blueprint.view().name();
-        if (liveUuid(clickHouse, view).equals(attempt.oldUuid()) && blueprint.current().table().equals(attempt.was().table())) {
+        if (liveUuid(clickHouse, view).equals(attempt.oldUuid())
+                && blueprint.current().table().equals(attempt.was().table())) {
             prepare(view);
             // A successor drops these two before it looks, which makes the statement fail at its first pair.
             List<TableName> guards = List.of(workshop.scratch(), workshop.scratch());
@@ -65,7 +66,9 @@ final class Swap {
         }
         site.inserts().await();
         String select = Survey.selectOf(clickHouse, attempt.shadowView(blueprint));
-        if (blueprint.changesSelect() && !blueprint.hasInnerTable() && !select.equals(Survey.selectOf(clickHouse, view))) {
+        if (blueprint.changesSelect()
+                && !blueprint.hasInnerTable()
+                && !select.equals(Survey.selectOf(clickHouse, view))) {
             site.step().save();
             clickHouse.execute(workshop.statement("ALTER TABLE " + view.sql() + " MODIFY QUERY " + select)
                     .with("allow_materialized_view_with_bad_select", 1));

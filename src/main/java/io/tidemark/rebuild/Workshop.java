@@ -30,7 +30,13 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
     private static final int LONGEST_LABEL = 80;
     private static final int MOVES_AT_ONCE = 100;
     private static final List<String> SUSPICIOUS = List.of(
-            "low_cardinality_types", "fixed_string_types", "variant_types", "indices", "codecs", "primary_key", "ttl_expressions");
+            "low_cardinality_types",
+            "fixed_string_types",
+            "variant_types",
+            "indices",
+            "codecs",
+            "primary_key",
+            "ttl_expressions");
 
     /** @param owner tells this job from all others that share the server */
     static Workshop of(ClickHouse clickHouse, TableName view, String owner, long fence) {
@@ -120,7 +126,8 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
                 .filter(chosen)
                 .map(partition -> "MOVE PARTITION ID " + ChSql.literal(partition) + " TO TABLE " + to.sql())
                 .toList();
-        Lists.partition(moves, MOVES_AT_ONCE).forEach(some -> run("ALTER TABLE " + from.sql() + " " + String.join(", ", some)));
+        Lists.partition(moves, MOVES_AT_ONCE)
+                .forEach(some -> run("ALTER TABLE " + from.sql() + " " + String.join(", ", some)));
     }
 
     void endStatements() {
@@ -142,7 +149,9 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
         for (Made view : views) {
             if (view.inner()) {
                 TableName silent = scratch();
-                create(silent, "ENGINE = Null EMPTY AS SELECT * FROM " + view.table().sql());
+                create(
+                        silent,
+                        "ENGINE = Null EMPTY AS SELECT * FROM " + view.table().sql());
                 run("ALTER TABLE %s MODIFY QUERY SELECT * FROM %s"
                         .formatted(view.table().sql(), silent.sql()));
             } else {

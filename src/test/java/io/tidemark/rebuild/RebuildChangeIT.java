@@ -65,7 +65,8 @@ class RebuildChangeIT {
         assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err())
                 .contains("would lose them", "tidemark.kept_");
 
-        box.pg("UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"')");
+        box.pg(
+                "UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"')");
         assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("no replaced table");
         assertThat(views.ours("%")).isEmpty();
     }

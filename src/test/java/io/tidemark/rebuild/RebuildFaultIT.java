@@ -189,7 +189,10 @@ class RebuildFaultIT {
         expireLease("check:errand: verify");
         box.write("new.sql", Views.DAILY.replace("sum(amount)", "sum(amount + throwIf(id = 7, 'an old bad row'))"));
 
-        assertThat(box.run("rebuild", "daily_mv", "--select", "new.sql").exited(1).err()).contains("an old bad row");
+        assertThat(box.run("rebuild", "daily_mv", "--select", "new.sql")
+                        .exited(1)
+                        .err())
+                .contains("an old bad row");
 
         views.assertNothingTemporary();
         box.ch(Views.hit(7));
@@ -204,7 +207,9 @@ class RebuildFaultIT {
                 CREATE MATERIALIZED VIEW moves_mv ENGINE = CollapsingMergeTree(sign) ORDER BY id AS SELECT * FROM moves
                 """);
         Relay relay = new Relay(box)
-                .before("INSERT INTO .*snapshot", () -> box.ch("INSERT INTO moves VALUES (0, 5, -1), (1, 5, -1), (2, 5, -1), (2, 4, 1)"))
+                .before(
+                        "INSERT INTO .*snapshot",
+                        () -> box.ch("INSERT INTO moves VALUES (0, 5, -1), (1, 5, -1), (2, 5, -1), (2, 4, 1)"))
                 .loseReplyTo("ALTER TABLE .* DELETE")
                 .after("ALTER TABLE .* DELETE", () -> box.ch("INSERT INTO moves VALUES (2, 4, -1), (2, 6, 1)"));
 

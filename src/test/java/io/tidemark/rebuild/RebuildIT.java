@@ -121,11 +121,10 @@ class RebuildIT {
         box.jobs(jobs.toString());
 
         // Each turn changes an old id in both tables, changes a hot item again, and cancels a move.
-        Writers writers =
-                views.write(2, 100, turn -> """
+        Writers writers = views.write(2, 100, turn -> """
                 INSERT INTO items VALUES (%1$d, 1), (%2$d, %3$d);
                 INSERT INTO moves VALUES (%1$d, 0, -1), (%1$d, 1, 1), (%4$d, 0, -1)
-                """.formatted(turn + 10, turn % 2, turn / 2 + 1,  29_999 - turn));
+                """.formatted(turn + 10, turn % 2, turn / 2 + 1, 29_999 - turn));
         box.succeed(command("run", "--force")); // the empty targets have collected cancellations of nothing
         box.succeed("verify", "last_wins", "collapsing");
         writers.finish();

@@ -13,7 +13,9 @@ class SwapTest {
 
     /** The partitions to mend after one insert wrote a part into each of these tables, at the time 10. */
     private static Set<String> split(long ended, String... tables) {
-        List<Write> writes = Stream.of(tables).map(table -> new Write("insert", table, "2026", 1, 5, 10)).toList();
+        List<Write> writes = Stream.of(tables)
+                .map(table -> new Write("insert", table, "2026", 1, 5, 10))
+                .toList();
         return Swap.split(writes, ATTEMPT, "witness", ended);
     }
 

@@ -25,20 +25,23 @@ class ViewQueryTest {
 
     @Property(tries = 200, seed = "1")
     void onlyTheSourceIsReplacedWhateverTheNamesAndTexts(
-            @ForAll @Chars({'a', ' ', '`', '\'', '\\', '(', ')', '.', ','}) @StringLength(min = 1, max = 8) String name) {
+            @ForAll @Chars({'a', ' ', '`', '\'', '\\', '(', ')', '.', ','}) @StringLength(min = 1, max = 8)
+                    String name) {
         TableName source = new TableName("db", name);
         String text = ChSql.literal("FROM " + source.sql());
 
         ViewQuery query = parse("SELECT " + text + " AS t FROM " + source.sql() + " WHERE x = " + text);
 
         assertThat(query.source()).isEqualTo(source);
-        assertThat(query.over("(S)")).isEqualTo("SELECT " + text + " AS t FROM (S) AS " + ChSql.name(name) + " WHERE x = " + text);
+        assertThat(query.over("(S)"))
+                .isEqualTo("SELECT " + text + " AS t FROM (S) AS " + ChSql.name(name) + " WHERE x = " + text);
     }
 
     @Test
     void theSourceIsFoundThroughSubqueriesAndCtes() {
-        ViewQuery query = parse("WITH u AS (SELECT * FROM db.users), e AS (SELECT db.events.id FROM db.events AS v FINAL)"
-                + " SELECT id FROM (SELECT * FROM e) AS x LEFT JOIN u USING (id)");
+        ViewQuery query =
+                parse("WITH u AS (SELECT * FROM db.users), e AS (SELECT db.events.id FROM db.events AS v FINAL)"
+                        + " SELECT id FROM (SELECT * FROM e) AS x LEFT JOIN u USING (id)");
 
         assertThat(query.source()).isEqualTo(new TableName("db", "events"));
         assertThat(query.over("S")).contains("e AS (SELECT `v`.id FROM S AS `v`)", "FROM db.users");
@@ -89,7 +92,8 @@ class ViewQueryTest {
 
     @Test
     void aColumnThatUsesAnAggregatesAliasIsAggregatedToo() {
-        List<Output> outputs = parse("SELECT toDate(at) AS d, uniqIfState(a, b) AS u, sum(x) AS s, s * 2 AS t, now() AS n FROM db.t GROUP BY d")
+        List<Output> outputs = parse(
+                        "SELECT toDate(at) AS d, uniqIfState(a, b) AS u, sum(x) AS s, s * 2 AS t, now() AS n FROM db.t GROUP BY d")
                 .outputs(List.of("d", "u", "t", "n"));
 
         assertThat(outputs)
