@@ -104,10 +104,9 @@ class ApiIT {
         Sandbox.query(lock, "COMMIT");
         Program.eventually("repaired", () -> get("/checked").extract().<Integer>path("verdict.repaired") == 1);
         assertThat(box.ch("SELECT cents FROM checked WHERE id = 7")).isEqualTo("0");
-        Program.eventually("idle", () -> !get("/checked").extract().<Boolean>path("busy"));
 
         Sandbox.query(lock, "BEGIN; LOCK checked");
-        post("/checked/verify", "{\"background\": true}").statusCode(202);
+        Program.eventually("the last verify has let go", () -> post("/checked/verify", "{\"background\": true}").extract().statusCode() == 202);
         Sandbox.query(lock, "DROP TABLE checked; COMMIT");
         Program.eventually(
                 "the page tells of the failure",
@@ -216,9 +215,7 @@ class ApiIT {
         for (String path : List.of("/", "/jobs/guarded", "/jobs/orders/plan", "/q/openapi", "/static/dashboard.js")) {
             serve.http().get(path).then().statusCode(401).body(not(containsString("backfill")));
         }
-        for (String path : List.of("/q/health/live", "/q/health/ready", "/q/metrics", "/sign-in")) {
-            serve.http().get(path).then().statusCode(200);
-        }
+        List.of("/q/health/live", "/q/health/ready", "/q/metrics", "/sign-in").forEach(serve::answering);
     }
 
     @Test
