@@ -15,7 +15,7 @@ export function drawChart(element) {
   const size = () => ({ width: element.clientWidth, height: HEIGHT });
   const options = {
     ...size(),
-    padding: [8, 18, 0, 0],
+    padding: [8, 28, 0, 0],
     cursor: { y: false, drag: { x: false } },
     scales: { y: { range: (_, __, peak) => [0, peak > 0 ? peak * 1.1 : 1] } },
     axes: [

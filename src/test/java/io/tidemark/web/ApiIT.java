@@ -106,7 +106,12 @@ class ApiIT {
         assertThat(box.ch("SELECT cents FROM checked WHERE id = 7")).isEqualTo("0");
 
         Sandbox.query(lock, "BEGIN; LOCK checked");
-        Program.eventually("the last verify has let go", () -> post("/checked/verify", "{\"background\": true}").extract().statusCode() == 202);
+        Program.eventually(
+                "the last verify has let go",
+                () -> post("/checked/verify", "{\"background\": true}")
+                                .extract()
+                                .statusCode()
+                        == 202);
         Sandbox.query(lock, "DROP TABLE checked; COMMIT");
         Program.eventually(
                 "the page tells of the failure",

@@ -64,7 +64,8 @@ class MetricsIT {
                 "tidemark_lag_seconds{job_name=\"current\"",
                 "tidemark_backlog_events{job_name=\"hooks\"");
         Pattern yearsOverdue = Pattern.compile("tidemark_overdue_seconds\\{job_name=\"daily\".*} [\\d.]+E8");
-        Program.eventually("daily is overdue", () -> yearsOverdue.matcher(scrape()).find());
+        Program.eventually(
+                "daily is overdue", () -> yearsOverdue.matcher(scrape()).find());
 
         Set<String> published = new TreeSet<>();
         Program.eventually("a scrape in which the stores have answered", () -> {
