@@ -112,7 +112,7 @@ public class Mongo implements Store {
                 .applicationName("tidemark")
                 // What a majority holds cannot be rolled back after we have copied it.
                 .readConcern(ReadConcern.MAJORITY)
-                .applyToClusterSettings(cluster -> cluster.serverSelectionTimeout(5, TimeUnit.SECONDS))
+                .applyToClusterSettings(cluster -> cluster.serverSelectionTimeout(10, TimeUnit.SECONDS))
                 .applyToSocketSettings(
                         socket -> socket.connectTimeout(5, TimeUnit.SECONDS).readTimeout(2, TimeUnit.MINUTES))
                 .applyToSslSettings(tls -> Trust.withCaFile().ifPresent(tls::context))

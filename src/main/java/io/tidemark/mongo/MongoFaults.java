@@ -8,9 +8,14 @@ import com.mongodb.MongoSecurityException;
 import com.mongodb.MongoServerException;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Fault.Nature;
+import java.util.regex.Pattern;
 
 /** Sorts the driver's errors into those worth a retry and the rest. */
 final class MongoFaults {
+    /** The driver describes the whole cluster, and only at the end what went wrong. */
+    private static final Pattern NO_SERVER = Pattern.compile(
+            "(?s)^Timed out .*address=([^,]+), .*(?:caused by |exception=)\\{(?:[\\w.]+: )?([^{}]*)}.*");
+
     private static final int LONGEST_MESSAGE = 400;
 
     private MongoFaults() {}
@@ -30,7 +35,12 @@ final class MongoFaults {
                     failure);
         }
         String cause = String.valueOf(Throwables.getRootCause(failure).getMessage());
-        return new Fault(Nature.PASSING, "", "MongoDB (TIDEMARK_MONGODB_URL): " + cut(cause), failure);
+        return new Fault(
+                Nature.PASSING,
+                "",
+                "MongoDB (TIDEMARK_MONGODB_URL): "
+                        + cut(NO_SERVER.matcher(cause).replaceFirst("no server answers: $1: $2")),
+                failure);
     }
 
     private static String cut(String message) {

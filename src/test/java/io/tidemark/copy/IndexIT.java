@@ -30,7 +30,7 @@ class IndexIT {
     void aRunBuildsTheIndexAndShowsEachStepThoughTheSocketTimesOut() throws Exception {
         Mongod server = box.closing(Mongod.start());
         Source source = fill(server.client());
-        box.set("TIDEMARK_MONGODB_URL", "mongodb://" + server.address() + "/?socketTimeoutMS=2000");
+        box.set("TIDEMARK_MONGODB_URL", "mongodb://" + server.address() + "/?socketTimeoutMS=5000");
         server.hold(SCAN, "{fieldsToMatch: {_id: 1540}}");
         Program run = box.start("run", "it");
 
@@ -40,7 +40,7 @@ class IndexIT {
                                 && (detail.path("done").asInt() >= 540 || detail.hasNonNull("error"))))
                 .startsWith(
                         "building the {cd:1,_id:1} index on events_b, collection 2 of 2 · step 1 of 4: scanning documents · 54% (540 / 1,000) · waiting ");
-        shown.until(run, detail -> detail.path("waited_seconds").asInt() >= 3);
+        shown.until(run, detail -> detail.path("waited_seconds").asInt() >= 6);
         JsonNode status = box.succeed("status", "it", "--json").json();
         assertThat(status.get("state").asText()).isEqualTo("running");
         assertThat(status.get("phase").asText()).isEqualTo("indexing");
@@ -144,11 +144,12 @@ class IndexIT {
                 "--tlsCAFile=" + ca,
                 "--tlsAllowConnectionsWithoutCertificates"));
         fill(server.client());
-        String url = "mongodb://" + server.address() + "/?tls=true&serverSelectionTimeoutMS=";
+        box.set("TIDEMARK_MONGODB_URL", "mongodb://" + server.address() + "/?tls=true");
 
-        box.set("TIDEMARK_MONGODB_URL", url + 1_000).run("indexes", "it").exited(1);
+        assertThat(box.run("indexes", "it").exited(1).err())
+                .contains("no server answers: " + server.address(), "certification path");
 
-        box.set("TIDEMARK_MONGODB_URL", url + 60_000).set("TIDEMARK_CA_FILE", ca);
+        box.set("TIDEMARK_CA_FILE", ca);
         assertThat(box.succeed("indexes", "it", "--build").out()).contains("2 of 2 indexes are ready");
     }
 
