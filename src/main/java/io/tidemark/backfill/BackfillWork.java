@@ -23,8 +23,8 @@ import java.util.Set;
 final class BackfillWork implements Work {
     private static final String CUT = "cut";
 
-    /** Enough ranges for processes to share a small table, and not too many for the ledger with a huge one. */
-    private static final long FEWEST_RANGES = 16;
+    /** Enough ranges to share a small table, yet few: where keys are random, each range visits most of its pages. */
+    private static final long FEWEST_RANGES = 4;
 
     private static final long MOST_RANGES = 4_000;
     private static final long SMALLEST_RANGE = 10_000;
@@ -82,7 +82,9 @@ final class BackfillWork implements Work {
         step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));
         step.report(chunks.activity());
         long all = backfill.estimate("true");
-        long rows = Math.max(Math.clamp(all / FEWEST_RANGES, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
+        // At a low max_rate, a range is at most a second's rows.
+long usual = Math.min(all / FEWEST_RANGES, backfill.spec().maxRate().orElse(USUAL_RANGE));
+long rows = Math.max(Math.clamp(usual, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
         step.advance(new Cutting(Range.ALL, 0, rows, hadRows));
         return Outcome.MORE;
     }
