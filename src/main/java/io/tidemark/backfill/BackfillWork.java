@@ -83,8 +83,8 @@ final class BackfillWork implements Work {
         step.report(chunks.activity());
         long all = backfill.estimate("true");
         // At a low max_rate, a range is at most a second's rows.
-long usual = Math.min(all / FEWEST_RANGES, backfill.spec().maxRate().orElse(USUAL_RANGE));
-long rows = Math.max(Math.clamp(usual, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
+        long usual = Math.min(all / FEWEST_RANGES, backfill.spec().maxRate().orElse(USUAL_RANGE));
+        long rows = Math.max(Math.clamp(usual, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
         step.advance(new Cutting(Range.ALL, 0, rows, hadRows));
         return Outcome.MORE;
     }

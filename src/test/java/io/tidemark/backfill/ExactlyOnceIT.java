@@ -8,6 +8,7 @@ import io.tidemark.testing.Proxy;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.io.IOException;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -103,15 +104,18 @@ class ExactlyOnceIT {
     @Test
     @Tag("slow")
     void twoProcessesAreKilledAtRandom() throws InterruptedException {
-        tables(900_000, "max_rate: 30000");
+        tables(600_000, "max_rate: 30000");
         Random random = new Random(1);
         Program[] workers = {box.start("run", "t"), box.start("run", "t")};
-        while (!box.state("t").equals("done")) {
-            Thread.sleep(1_000 + random.nextInt(3_000));
+        for (long rows = 60_000; rows < 600_000; rows += 60_000) {
+            long wanted = rows;
+            eventually("more rows are copied", () -> box.rows("t") >= wanted);
+            Thread.sleep(random.nextInt(250));
             int victim = random.nextInt(workers.length);
             workers[victim].kill();
             workers[victim] = box.start("run", "t");
         }
+        List.of(workers).forEach(worker -> worker.exited(0));
         assertEachRowOnce();
     }
 }
