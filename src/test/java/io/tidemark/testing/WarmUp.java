@@ -11,6 +11,12 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class WarmUp {
     private static final Path CACHE = Path.of("target/quarkus-app/tidemark.aot").toAbsolutePath();
+    private static final String JOBS = """
+            jobs:
+              copied: {kind: backfill, schedule: every 1s, from: sample}
+              counted: {kind: totals, schedule: every 1s, from: sample, to: daily, day: at, changed_at: at,
+                        source_keeps: forever, columns: {samples: count(*)}}
+            """;
     private static final int TESTS_WITHOUT = 2;
     private static final AtomicInteger TESTS = new AtomicInteger();
 
@@ -37,11 +43,12 @@ final class WarmUp {
     }
 
     private static void train(Sandbox box) {
-        box.set("JDK_JAVA_OPTIONS", "-XX:AOTCacheOutput='" + CACHE + "'").jobs("jobs: {}");
+        box.pg("CREATE TABLE sample (id int PRIMARY KEY, at timestamptz); INSERT INTO sample VALUES (1, now())");
+        box.set("JDK_JAVA_OPTIONS", "-XX:AOTCacheOutput='" + CACHE + "'").jobs(JOBS);
         Program service = box.serve();
-        Program.eventually(
-                "every store has answered",
-                () -> !service.http().get("/q/health/ready").asString().contains("no answer yet"));
+        for (String job : List.of("copied", "counted")) {
+            Program.eventually(job + " ends", () -> box.rows(job) > 0 || box.state(job).matches("done|failed"));
+        }
         service.signal("TERM").await();
     }
 }
