@@ -112,8 +112,6 @@ class PrivilegesIT {
             server.destroyForcibly();
             // Not ours to reap, so it may linger as a zombie, which has no command.
             Program.eventually("ClickHouse ends", () -> server.info().command().isEmpty());
-            // Clearing the sandbox's folder would block on this named pipe.
-            Files.delete(box.folder.resolve("clickhouse/stop"));
         });
     }
 

@@ -1,5 +1,7 @@
 package io.tidemark.testing;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.http.HttpClient;
@@ -19,7 +21,6 @@ import java.util.Map;
 import java.util.StringJoiner;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
@@ -214,6 +215,6 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
             query(admin, "DROP DATABASE " + name + " WITH (FORCE)");
         }
         clickHouse("default", "DROP DATABASE " + name + " SYNC");
-        FileUtils.deleteDirectory(folder.toFile());
+        MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
     }
 }
