@@ -48,7 +48,8 @@ final class Cluster {
                         "--disable-admission-plugins=ServiceAccount",
                         "--shutdown-watch-termination-grace-period=1s"))
                 .listening(port);
-        Program.eventually("the API server is ready", () -> kubectl("get", "--raw=/readyz").exitCode() == 0);
+        Program.eventually(
+                "the API server is ready", () -> kubectl("get", "--raw=/readyz").exitCode() == 0);
     }
 
     Command kubectl(Object... arguments) throws IOException {
@@ -61,7 +62,8 @@ final class Cluster {
                 "--token=test",
                 "--namespace=tidemark",
                 "--warnings-as-errors");
-        return new Command(folder, Stream.concat(connection, Stream.of(arguments)).toArray());
+        return new Command(
+                folder, Stream.concat(connection, Stream.of(arguments)).toArray());
     }
 
     JsonNode get(String what) throws IOException, InterruptedException {

@@ -29,9 +29,11 @@ class KubernetesIT {
     void everyOverlayIsAdmittedAsRestrictedAndItsContainersDoTheirJobs() throws Exception {
         cluster = new Cluster(box);
         cluster.kubectl("create", "namespace", "tidemark").succeeded();
-        cluster.kubectl("label", "namespace", "tidemark", "pod-security.kubernetes.io/enforce=restricted").succeeded();
+        cluster.kubectl("label", "namespace", "tidemark", "pod-security.kubernetes.io/enforce=restricted")
+                .succeeded();
         for (String overlay : List.of("backfill", "cronjobs", "service")) {
-            cluster.kubectl("apply", "--kustomize", inCheckout("k8s/overlays/" + overlay)).succeeded();
+            cluster.kubectl("apply", "--kustomize", inCheckout("k8s/overlays/" + overlay))
+                    .succeeded();
         }
         box.pg(Orders.TABLE);
 
@@ -62,19 +64,22 @@ class KubernetesIT {
         assertThat(cronJob.path("concurrencyPolicy").asText()).isEqualTo("Forbid");
         String[] arguments = schedule(job.path("template"));
         Duration maxTime = Durations.parse(arguments[List.of(arguments).indexOf("--max-time") + 1]);
-        assertThat(maxTime.plus(LONGEST_STEP).toSeconds()).isLessThan(job.path("activeDeadlineSeconds").asLong());
+        assertThat(maxTime.plus(LONGEST_STEP).toSeconds())
+                .isLessThan(job.path("activeDeadlineSeconds").asLong());
         box.succeed(arguments);
     }
 
     private void runsTheService(JsonNode template) throws Exception {
         JsonNode labels = template.at("/metadata/labels");
         assertThat(cluster.get("service/tidemark").at("/spec/selector")).isEqualTo(labels);
-        assertThat(cluster.get("poddisruptionbudget/tidemark").at("/spec/selector/matchLabels")).isEqualTo(labels);
+        assertThat(cluster.get("poddisruptionbudget/tidemark").at("/spec/selector/matchLabels"))
+                .isEqualTo(labels);
 
         box.set("TIDEMARK_PORT", String.valueOf(Servers.freePort()));
         Program pod = box.start(schedule(template));
         for (String probe : List.of("startupProbe", "readinessProbe", "livenessProbe")) {
-            pod.answering(template.at("/spec/containers/0/" + probe + "/httpGet/path").asText());
+            pod.answering(
+                    template.at("/spec/containers/0/" + probe + "/httpGet/path").asText());
         }
         assertThat(pod.signal("TERM").exitCode()).isIn(0, 143);
     }
@@ -91,8 +96,10 @@ class KubernetesIT {
         JsonNode pod = template.path("spec");
         JsonNode container = pod.at("/containers/0");
         admit(pod).succeeded();
-        assertThat(admit(pod.<ObjectNode>deepCopy().without("securityContext")).exitCode()).isNotZero();
-        assertThat(container.at("/securityContext/readOnlyRootFilesystem").asBoolean()).isTrue();
+        assertThat(admit(pod.<ObjectNode>deepCopy().without("securityContext")).exitCode())
+                .isNotZero();
+        assertThat(container.at("/securityContext/readOnlyRootFilesystem").asBoolean())
+                .isTrue();
         assertThat(container.at("/resources/limits/memory").asText()).isEqualTo("512Mi");
         assertThat(pod.path("enableServiceLinks").asBoolean(true)).isFalse();
         assertThat(pod.path("terminationGracePeriodSeconds").asLong()).isGreaterThan(LONGEST_STEP.toSeconds());
@@ -102,13 +109,16 @@ class KubernetesIT {
                 .path("data")
                 .forEachEntry((file, text) -> box.write(file, text.asText()));
         for (JsonNode variable : container.path("env")) {
-            box.set(variable.path("name").asText(), variable.path("value").asText().replace(mount, box.folder.toString()));
+            box.set(
+                    variable.path("name").asText(),
+                    variable.path("value").asText().replace(mount, box.folder.toString()));
         }
         return container.path("args").valueStream().map(JsonNode::asText).toArray(String[]::new);
     }
 
     private Command admit(JsonNode spec) throws Exception {
-        ObjectNode pod = JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Pod");
+        ObjectNode pod =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Pod");
         pod.putObject("metadata").put("name", "trial");
         pod.set("spec", spec);
         return cluster.kubectl("create", "--dry-run=server", "--filename", box.write("pod.json", pod.toString()));

@@ -33,6 +33,7 @@ final class Orders {
 
     static void assertTotalled(Sandbox box) {
         assertThat(box.pg("SELECT created_at, country, amount FROM orders_daily ORDER BY 1, 2"))
-                .isEqualTo(box.pg("SELECT created_at::date, country, sum(amount) FROM orders GROUP BY 1, 2 ORDER BY 1, 2"));
+                .isEqualTo(box.pg(
+                        "SELECT created_at::date, country, sum(amount) FROM orders GROUP BY 1, 2 ORDER BY 1, 2"));
     }
 }

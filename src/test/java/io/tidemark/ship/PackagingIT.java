@@ -29,7 +29,8 @@ class PackagingIT {
                 """, inCheckout("scripts/archive.sh"), BUILD);
         Orders.create(box);
 
-        box.start(List.of(box.folder.resolve("tidemark").toString()), "run", "orders-totals").exited(0);
+        box.start(List.of(box.folder.resolve("tidemark").toString()), "run", "orders-totals")
+                .exited(0);
 
         Orders.assertTotalled(box);
         assertThat(Command.bash(box.folder, """
@@ -57,12 +58,16 @@ class PackagingIT {
         box.write("root/etc/resolv.conf", "nameserver 127.0.0.1");
         Files.move(box.folder.resolve("tidemark.yaml"), box.folder.resolve("root/etc/tidemark/tidemark.yaml"));
         box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(Servers.POSTGRES_PORT).replace("127.0.0.1", "stores.test"))
-                .set("TIDEMARK_CLICKHOUSE_URL", box.clickHouseUrl(Servers.CLICKHOUSE_PORT).replace("127.0.0.1", "stores.test"))
+                .set(
+                        "TIDEMARK_CLICKHOUSE_URL",
+                        box.clickHouseUrl(Servers.CLICKHOUSE_PORT).replace("127.0.0.1", "stores.test"))
                 .set("TIDEMARK_REDIS_URL", "redis://:test@stores.test:" + Servers.REDIS_PORT);
-        String container = " --unshare-user --uid 65532 --gid 65532 --unshare-pid --as-pid-1 --die-with-parent --ro-bind root /"
-                + " --proc /proc --dev /dev --tmpfs /tmp --chdir /etc/tidemark /usr/bin/tidemark";
+        String container =
+                " --unshare-user --uid 65532 --gid 65532 --unshare-pid --as-pid-1 --die-with-parent --ro-bind root /"
+                        + " --proc /proc --dev /dev --tmpfs /tmp --chdir /etc/tidemark /usr/bin/tidemark";
 
-        box.start(List.of(bubblewrap), (container.strip() + " run orders-backfill orders-totals").split(" ")).exited(0);
+        box.start(List.of(bubblewrap), (container.strip() + " run orders-backfill orders-totals").split(" "))
+                .exited(0);
 
         Orders.assertCopied(box);
         Orders.assertTotalled(box);

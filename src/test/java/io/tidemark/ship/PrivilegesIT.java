@@ -51,12 +51,14 @@ class PrivilegesIT {
         ch("INSERT INTO shop.orders (id, country) VALUES (0, 'stray')");
         box.jobs("jobs: {orders-backfill: {kind: backfill, from: orders, source_keeps: forever}}");
         box.succeed("verify", "orders-backfill", "--repair");
-        assertThat(ch("SELECT count(*), sum(id * amount) FROM shop.orders FINAL")).isEqualTo(box.pg(Orders.CHECKSUM));
+        assertThat(ch("SELECT count(*), sum(id * amount) FROM shop.orders FINAL"))
+                .isEqualTo(box.pg(Orders.CHECKSUM));
         assertThat(ch("SELECT page FROM shop.visits")).isEqualTo("home");
         Orders.assertTotalled(box);
 
         ch("CREATE TABLE shop.sums (page String, visits UInt64) ENGINE = SummingMergeTree ORDER BY page");
-        ch("CREATE MATERIALIZED VIEW shop.sums_view TO shop.sums AS SELECT page, count() AS visits FROM shop.visits GROUP BY page");
+        ch(
+                "CREATE MATERIALIZED VIEW shop.sums_view TO shop.sums AS SELECT page, count() AS visits FROM shop.visits GROUP BY page");
         useClickHouseAs("rebuilder");
         box.jobs("jobs:\n" + MORE_JOBS).succeed("run", "sums-rebuild");
         assertThat(ch("SELECT * FROM shop.sums FINAL")).isEqualTo("home|1");
@@ -64,7 +66,8 @@ class PrivilegesIT {
 
     /** The first block of code under a heading. */
     private static String documented(String heading) throws IOException {
-        String section = StringUtils.substringAfter(Files.readString(Path.of("docs/privileges.md")), "# " + heading + "\n");
+        String section =
+                StringUtils.substringAfter(Files.readString(Path.of("docs/privileges.md")), "# " + heading + "\n");
         return StringUtils.substringAfter(StringUtils.substringBetween(section, "```"), "\n");
     }
 
@@ -74,13 +77,16 @@ class PrivilegesIT {
         box.closing(() -> box.pg("DROP OWNED BY " + box.name + " CASCADE; DROP ROLE " + box.name));
         box.pg(documented("PostgreSQL").replace("tidemark;", box.name + ";"));
         box.pg("GRANT CREATE ON SCHEMA public TO " + box.name);
-        box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(Servers.POSTGRES_PORT).replace("//test:", "//" + box.name + ":"));
+        box.set(
+                "TIDEMARK_POSTGRES_URL",
+                box.postgresUrl(Servers.POSTGRES_PORT).replace("//test:", "//" + box.name + ":"));
     }
 
     private void limitRedis() throws IOException {
         int port = Servers.freePort();
         box.write("redis.conf", "bind 127.0.0.1\nport " + port + "\nuser default off\n" + documented("Redis"));
-        box.closing(new Command(box.folder, tool("tools", "redis-server"), "redis.conf")).printed("Ready to accept");
+        box.closing(new Command(box.folder, tool("tools", "redis-server"), "redis.conf"))
+                .printed("Ready to accept");
         box.set("TIDEMARK_REDIS_URL", "redis://tidemark:PASSWORD@127.0.0.1:" + port);
     }
 
@@ -88,7 +94,8 @@ class PrivilegesIT {
         Mongod mongod = box.closing(Mongod.start("--auth"));
         mongod.admin("{createUser: 'test', pwd: 'test', roles: ['root']}");
         try (MongoClient root = MongoClients.create("mongodb://test:test@" + mongod.address())) {
-            for (String command : List.of(documented("MongoDB"), "{createUser: 'tidemark', pwd: 'test', roles: ['tidemark']}")) {
+            for (String command :
+                    List.of(documented("MongoDB"), "{createUser: 'tidemark', pwd: 'test', roles: ['tidemark']}")) {
                 root.getDatabase("admin").runCommand(Document.parse(command));
             }
             root.getDatabase("shop").getCollection("visits").insertOne(new Document("page", "home"));
@@ -100,14 +107,17 @@ class PrivilegesIT {
         Files.createDirectories(box.folder.resolve("clickhouse/users.d"));
         box.write(
                 "clickhouse/users.d/limited.xml",
-                "<clickhouse><users>" + user("loader", "Backfill, sync and copy") + user("rebuilder", "Rebuild") + "</users></clickhouse>");
+                "<clickhouse><users>" + user("loader", "Backfill, sync and copy") + user("rebuilder", "Rebuild")
+                        + "</users></clickhouse>");
         Command.bash(
                 box.folder,
                 "CH_CACHE=$1 \"$2\" clickhouse $3",
                 Servers.home().resolve("clickhouse-engine"),
                 inCheckout("scripts/start-clickhouse.sh"),
                 clickHousePort);
-        ProcessHandle server = ProcessHandle.of(Long.parseLong(Files.readString(box.folder.resolve("clickhouse/pid")).strip())).orElseThrow();
+        ProcessHandle server = ProcessHandle.of(Long.parseLong(
+                        Files.readString(box.folder.resolve("clickhouse/pid")).strip()))
+                .orElseThrow();
         box.closing(() -> {
             server.destroyForcibly();
             // Not ours to reap, so it may linger as a zombie, which has no command.
@@ -120,7 +130,8 @@ class PrivilegesIT {
                 .lines()
                 .map(grant -> "<query>" + grant.replace(" TO tidemark;", "") + "</query>")
                 .collect(Collectors.joining());
-        return "<%s><password>test</password><networks><ip>127.0.0.1</ip></networks><grants>%s</grants></%1$s>".formatted(name, grants);
+        return "<%s><password>test</password><networks><ip>127.0.0.1</ip></networks><grants>%s</grants></%1$s>"
+                .formatted(name, grants);
     }
 
     private void useClickHouseAs(String user) {
@@ -128,7 +139,16 @@ class PrivilegesIT {
     }
 
     private String ch(String sql) throws IOException, InterruptedException {
-        return new Command(box.folder, tool("tools", "curl"), "-sS", "--fail-with-body", "--noproxy", "*", "http://test:test@127.0.0.1:" + clickHousePort, "--data-binary", sql)
+        return new Command(
+                        box.folder,
+                        tool("tools", "curl"),
+                        "-sS",
+                        "--fail-with-body",
+                        "--noproxy",
+                        "*",
+                        "http://test:test@127.0.0.1:" + clickHousePort,
+                        "--data-binary",
+                        sql)
                 .succeeded()
                 .replace('\t', '|');
     }

@@ -22,15 +22,14 @@ class StaticFieldsTest {
     @Test
     void aClassThatAsksAboutItsProcessIsInitializedAtRunTime() throws IOException {
         List<String> asking = new ClassFileImporter()
-                .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-                .importPackages("io.tidemark")
-                .stream()
-                .flatMap(type -> type.getStaticInitializer().stream())
-                .flatMap(initializer -> initializer.getMethodCallsFromSelf().stream())
-                .filter(call -> !call.isDeclaredInLambda() && call.getTarget().getFullName().matches(ABOUT_THE_PROCESS))
-                .map(JavaMethodCall::getOriginOwner)
-                .map(type -> type.getName())
-                .toList();
+                .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS).importPackages("io.tidemark").stream()
+                        .flatMap(type -> type.getStaticInitializer().stream())
+                        .flatMap(initializer -> initializer.getMethodCallsFromSelf().stream())
+                        .filter(call -> !call.isDeclaredInLambda()
+                                && call.getTarget().getFullName().matches(ABOUT_THE_PROCESS))
+                        .map(JavaMethodCall::getOriginOwner)
+                        .map(type -> type.getName())
+                        .toList();
 
         assertThat(Files.readString(OPTIONS).split("[=,\\s]+")).containsAll(asking);
     }

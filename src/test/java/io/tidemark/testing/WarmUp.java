@@ -47,7 +47,8 @@ final class WarmUp {
         box.set("JDK_JAVA_OPTIONS", "-XX:AOTCacheOutput='" + CACHE + "'").jobs(JOBS);
         Program service = box.serve();
         for (String job : List.of("copied", "counted")) {
-            Program.eventually(job + " ends", () -> box.rows(job) > 0 || box.state(job).matches("done|failed"));
+            Program.eventually(
+                    job + " ends", () -> box.rows(job) > 0 || box.state(job).matches("done|failed"));
         }
         service.signal("TERM").await();
     }
