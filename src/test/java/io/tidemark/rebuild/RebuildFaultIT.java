@@ -9,6 +9,7 @@ import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
@@ -265,7 +266,7 @@ class RebuildFaultIT {
     /** Spares the test the wait for a dead owner's lease to run out. */
     private void expireLease(String unit) throws IOException {
         String lock = "tidemark:" + box.pg("SELECT id FROM tidemark.installation") + ":lock:" + unit;
-        try (Socket redis = new Socket("127.0.0.1", Servers.REDIS_PORT)) {
+        try (Socket redis = new Socket(InetAddress.getLoopbackAddress(), Servers.REDIS_PORT)) {
             redis.getOutputStream()
                     .write(("AUTH test\r\nDEL '" + lock + "'\r\nQUIT\r\n").getBytes(StandardCharsets.UTF_8));
             redis.getInputStream().readAllBytes();
