@@ -41,9 +41,18 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
 
     private final Map<String, String> environment = new HashMap<>();
     private final List<AutoCloseable> resources = new CopyOnWriteArrayList<>();
-    private final Connection postgres;
+    private final int postgresPort;
+    private final int clickHousePort;
+    private Connection postgres;
 
     public Sandbox() {
+        this(Servers.home());
+    }
+
+    /** On another set of servers that {@code ./dev} started. */
+    public Sandbox(Path home) {
+        postgresPort = Servers.port(home, "postgres");
+        clickHousePort = Servers.port(home, "clickhouse");
         WarmUp.beforeTest();
         try (Connection admin = connect("postgres")) {
             query(admin, "CREATE DATABASE " + name);
@@ -53,10 +62,10 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
             throw new IllegalStateException("cannot set up a test; are the servers up? Run ./dev up", e);
         }
         clickHouse("default", "CREATE DATABASE " + name + " ENGINE = Atomic");
-        set("TIDEMARK_POSTGRES_URL", postgresUrl(Servers.POSTGRES_PORT));
-        set("TIDEMARK_REDIS_URL", "redis://:test@127.0.0.1:" + Servers.REDIS_PORT);
-        set("TIDEMARK_CLICKHOUSE_URL", clickHouseUrl(Servers.CLICKHOUSE_PORT));
-        set("TIDEMARK_MONGODB_URL", "mongodb://127.0.0.1:" + Servers.MONGODB_PORT);
+        set("TIDEMARK_POSTGRES_URL", postgresUrl(postgresPort));
+        set("TIDEMARK_REDIS_URL", "redis://:test@127.0.0.1:" + Servers.port(home, "redis"));
+        set("TIDEMARK_CLICKHOUSE_URL", clickHouseUrl(clickHousePort));
+        set("TIDEMARK_MONGODB_URL", "mongodb://127.0.0.1:" + Servers.port(home, "mongodb"));
     }
 
     public String postgresUrl(int port) {
@@ -177,17 +186,23 @@ public final class Sandbox implements AfterEachCallback, AutoCloseable {
         }
     }
 
-    private static Connection connect(String database) throws SQLException {
+    /** For after a restart of PostgreSQL. */
+    public synchronized void reconnect() throws SQLException {
+        postgres.close();
+        postgres = connect(name);
+    }
+
+    private Connection connect(String database) throws SQLException {
         Connection connection = DriverManager.getConnection(
-                "jdbc:postgresql://127.0.0.1:" + Servers.POSTGRES_PORT + "/" + database, "test", "test");
+                "jdbc:postgresql://127.0.0.1:" + postgresPort + "/" + database, "test", "test");
         query(connection, "SET TIME ZONE 'UTC'");
         return connection;
     }
 
-    private static String clickHouse(String database, String sql) {
+    private String clickHouse(String database, String sql) {
         try {
             HttpResponse<String> reply = HTTP.send(
-                    HttpRequest.newBuilder(Servers.clickHouse(database))
+                    HttpRequest.newBuilder(Servers.clickHouse(clickHousePort, database))
                             .POST(HttpRequest.BodyPublishers.ofString(sql))
                             .build(),
                     HttpResponse.BodyHandlers.ofString());

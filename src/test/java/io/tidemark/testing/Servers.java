@@ -14,10 +14,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** The servers that {@code ./dev up} starts. Tests use no others, whatever the environment says. */
 public final class Servers {
-    public static final int POSTGRES_PORT = port("postgres");
-    public static final int REDIS_PORT = port("redis");
-    public static final int CLICKHOUSE_PORT = port("clickhouse");
-    public static final int MONGODB_PORT = port("mongodb");
+    public static final int POSTGRES_PORT = port(home(), "postgres");
+    public static final int REDIS_PORT = port(home(), "redis");
+    public static final int CLICKHOUSE_PORT = port(home(), "clickhouse");
+    public static final int MONGODB_PORT = port(home(), "mongodb");
 
     private static final int FIRST_FREE_PORT = 10_300;
     private static final int FREE_PORTS = 11_000;
@@ -32,8 +32,8 @@ public final class Servers {
                 .toAbsolutePath();
     }
 
-    public static URI clickHouse(String database) {
-        return URI.create("http://127.0.0.1:" + CLICKHOUSE_PORT
+    public static URI clickHouse(int port, String database) {
+ return URI.create("http://127.0.0.1:" + port
                 + "/?user=test&password=test&wait_end_of_query=1&async_insert=0&database=" + database);
     }
 
@@ -49,8 +49,9 @@ public final class Servers {
         }
     }
 
-    private static int port(String server) {
-        try (Reader file = Files.newBufferedReader(home().resolve("ports"))) {
+    /** The port of a server that {@code ./dev} started in this folder. */
+    public static int port(Path home, String server) {
+ try (Reader file = Files.newBufferedReader(home.resolve("ports"))) {
             Properties ports = new Properties();
             ports.load(file);
             return Integer.parseInt(ports.getProperty(server + "_port"));
