@@ -113,7 +113,7 @@ final class Estate implements AutoCloseable {
             box.close();
         } finally {
             dev("down");
-            FileUtils.deleteDirectory(home.toFile());
+            run(Map.of(), "rm", "-rf", home.toString());
         }
     }
 }

@@ -145,8 +145,7 @@ public class Ledger implements Store {
                     throw PostgresFaults.of(sql, setting());
                 }
                 if (cause instanceof RollbackException) {
-                    throw Fault.passing("the ledger could not commit: "
-                            + Throwables.getRootCause(e).getMessage());
+                    throw Fault.passing("PostgreSQL (" + setting().variable() + "): the connection failed during a commit");
                 }
             }
             throw e;
