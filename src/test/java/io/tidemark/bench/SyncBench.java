@@ -156,8 +156,8 @@ class SyncBench {
         }
         rows.setLength(0);
         String sql = "INSERT INTO ci_finished_builds (id, pipeline_id, runner_id, " + COPIED + ") FORMAT CSV";
-        URI uri = URI.create(Servers.clickHouse(Servers.CLICKHOUSE_PORT, box.name) + "&date_time_input_format=best_effort&async_insert=0&query="
-                + URLEncoder.encode(sql, UTF_8));
+        URI uri = URI.create(Servers.clickHouse(Servers.CLICKHOUSE_PORT, box.name)
+                + "&date_time_input_format=best_effort&async_insert=0&query=" + URLEncoder.encode(sql, UTF_8));
         HttpResponse<String> reply = http.send(
                 HttpRequest.newBuilder(uri)
                         .header("Content-Encoding", "gzip")

@@ -33,8 +33,15 @@ class ChaosIT {
     @Test
     void everyKindStaysExactUnderFaults() throws Exception {
         try (Estate estate = new Estate()) {
-            List<Scenario> scenarios = List.of(new BackfillScenario(estate), new CopyScenario(estate), new RebuildScenario(estate), new OrdersScenario(estate), new WebhookScenario(estate));
-            estate.box.jobs(scenarios.stream().map(scenario -> scenario.jobs().indent(2)).collect(Collectors.joining("", "jobs:\n", "")));
+            List<Scenario> scenarios = List.of(
+                    new BackfillScenario(estate),
+                    new CopyScenario(estate),
+                    new RebuildScenario(estate),
+                    new OrdersScenario(estate),
+                    new WebhookScenario(estate));
+            estate.box.jobs(scenarios.stream()
+                    .map(scenario -> scenario.jobs().indent(2))
+                    .collect(Collectors.joining("", "jobs:\n", "")));
             Workers workers = new Workers(estate.box);
             Faults faults = new Faults(estate, workers, new Random(SEED));
             try {
@@ -42,7 +49,9 @@ class ChaosIT {
                     playRound(scenarios, workers, faults);
                     Program.eventually("every target is right", () -> {
                         assertThat(estate.pg(TROUBLE)).isEmpty();
-                        assertThat(workers.areAlive()).as("no worker ends by itself").isTrue();
+                        assertThat(workers.areAlive())
+                                .as("no worker ends by itself")
+                                .isTrue();
                         Thread.sleep(300);
                         return workers.areAwake() && scenarios.stream().allMatch(Scenario::isRight);
                     });
@@ -59,7 +68,9 @@ class ChaosIT {
         AtomicBoolean over = new AtomicBoolean();
         List<Future<Boolean>> writers = new ArrayList<>();
         try (ExecutorService threads = Executors.newCachedThreadPool()) {
-            for (Runnable writer : scenarios.stream().flatMap(scenario -> scenario.writers(workers).stream()).toList()) {
+            for (Runnable writer : scenarios.stream()
+                    .flatMap(scenario -> scenario.writers(workers).stream())
+                    .toList()) {
                 writers.add(threads.submit(() -> {
                     while (!over.get()) {
                         writer.run();

@@ -20,14 +20,26 @@ final class CopyScenario implements Scenario {
         this.estate = estate;
         MongoClient client = estate.box.closing(MongoClients.create(estate.mongoUrl()));
         source = client.getDatabase(estate.box.name).getCollection("documents");
-        source.withWriteConcern(WriteConcern.JOURNALED).insertMany(IntStream.range(0, DOCUMENTS).mapToObj(id -> new Document("_id", (long) id).append("n", id % 977)).toList());
-        estate.ch("CREATE TABLE documents (_id Int64, n Int32) ENGINE = MergeTree PARTITION BY n % 2 ORDER BY (n, _id)");
-        laps = new Laps(estate, "copy", () -> estate.ch("TRUNCATE documents"),
-                Laps.equal("the copy's target", () -> estate.ch("SELECT count(), uniqExact(_id), sum(_id * n) FROM documents"), this::summary));
+        source.withWriteConcern(WriteConcern.JOURNALED)
+                .insertMany(IntStream.range(0, DOCUMENTS)
+                        .mapToObj(id -> new Document("_id", (long) id).append("n", id % 977))
+                        .toList());
+        estate.ch(
+                "CREATE TABLE documents (_id Int64, n Int32) ENGINE = MergeTree PARTITION BY n % 2 ORDER BY (n, _id)");
+        laps = new Laps(
+                estate,
+                "copy",
+                () -> estate.ch("TRUNCATE documents"),
+                Laps.equal(
+                        "the copy's target",
+                        () -> estate.ch("SELECT count(), uniqExact(_id), sum(_id * n) FROM documents"),
+                        this::summary));
     }
 
     private String summary() {
-        Document sums = estate.whileUp(() -> source.aggregate(List.of(Document.parse("{$group: {_id: 0, count: {$sum: 1}, sum: {$sum: {$multiply: ['$_id', '$n']}}}}"))).first());
+        Document sums = estate.whileUp(() -> source.aggregate(List.of(Document.parse(
+                        "{$group: {_id: 0, count: {$sum: 1}, sum: {$sum: {$multiply: ['$_id', '$n']}}}}")))
+                .first());
         return sums.get("count") + "|" + sums.get("count") + "|" + sums.get("sum");
     }
 
@@ -38,10 +50,14 @@ final class CopyScenario implements Scenario {
 
     @Override
     public List<Runnable> writers(Workers workers) {
-        return List.of(() -> laps.drive(workers), () -> estate.whileUp(() -> {
-            source.countDocuments(new Document("_id", 0L)); // unlike a write, a read gets over a connection from before a crash
-            return source.updateOne(new Document("_id", System.nanoTime() % DOCUMENTS), Document.parse("{$inc: {seen: 1}}"));
-        }));
+        return List.of(
+                () -> laps.drive(workers),
+                () -> estate.whileUp(() -> {
+                    source.countDocuments(new Document(
+                            "_id", 0L)); // unlike a write, a read gets over a connection from before a crash
+                    return source.updateOne(
+                            new Document("_id", System.nanoTime() % DOCUMENTS), Document.parse("{$inc: {seen: 1}}"));
+                }));
     }
 
     @Override

@@ -15,11 +15,11 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
-import org.apache.commons.io.FileUtils;
 
 /** Servers of the campaign's own, which it may crash. Tidemark reaches them through proxies; writers and oracles do not. */
 final class Estate implements AutoCloseable {
-    private static final Map<String, String> PID_FILES = Map.of("postgres", "postgres/postmaster.pid", "clickhouse", "clickhouse/pid", "mongodb", "mongodb-data/pid");
+    private static final Map<String, String> PID_FILES = Map.of(
+            "postgres", "postgres/postmaster.pid", "clickhouse", "clickhouse/pid", "mongodb", "mongodb-data/pid");
 
     final Sandbox box;
     final Proxy postgres;
@@ -67,9 +67,16 @@ final class Estate implements AutoCloseable {
 
     void crashAndRestart(String server) {
         holding(uptime.writeLock(), () -> {
-            String pid = Files.readAllLines(home.resolve(PID_FILES.get(server))).getFirst().strip();
+            String pid = Files.readAllLines(home.resolve(PID_FILES.get(server)))
+                    .getFirst()
+                    .strip();
             // To PostgreSQL, QUIT is a crash of all its processes; KILL would leave the others running.
-            run(Map.of(), "bash", "-c", "kill -%s %s; while grep -qsa . /proc/%2$s/cmdline; do sleep 0.05; done".formatted(server.equals("postgres") ? "QUIT" : "KILL", pid));
+            run(
+                    Map.of(),
+                    "bash",
+                    "-c",
+                    "kill -%s %s; while grep -qsa . /proc/%2$s/cmdline; do sleep 0.05; done"
+                            .formatted(server.equals("postgres") ? "QUIT" : "KILL", pid));
             dev("up");
             box.reconnect();
             return true;
@@ -95,7 +102,8 @@ final class Estate implements AutoCloseable {
     static String run(Map<String, String> environment, String... command) {
         try {
             Path output = Files.createTempFile("tidemark-chaos", ".txt");
-            ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
+            ProcessBuilder builder =
+                    new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
             builder.environment().putAll(environment);
             int exitCode = builder.start().waitFor();
             String printed = Files.readString(output, StandardCharsets.UTF_8).strip();

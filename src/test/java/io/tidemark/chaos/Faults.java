@@ -72,12 +72,21 @@ final class Faults {
             case FREEZE_WORKER -> {
                 return workers.freeze(choice % Workers.COUNT);
             }
-            case CUT_CONNECTIONS -> List.<Runnable>of(estate.postgres::cut, estate.clickHouse::cut, estate.mongo::cut, estate.redis::cutConnections).get(choice % 4).run();
+            case CUT_CONNECTIONS ->
+                List.<Runnable>of(
+                                estate.postgres::cut,
+                                estate.clickHouse::cut,
+                                estate.mongo::cut,
+                                estate.redis::cutConnections)
+                        .get(choice % 4)
+                        .run();
             case LOSE_INSERT_REPLY -> estate.clickHouse.loseReplyTo(choice % 2 == 0 ? "items" : "documents");
             case LOSE_OTHER_REPLY -> {
                 switch (choice % 4) {
                     case 0 -> estate.mongo.loseReplyTo("find");
-                    case 1 -> estate.clickHouse.loseReplyTo(List.of("EXCHANGE", "CREATE", "INSERT").get(choice / 4));
+                    case 1 ->
+                        estate.clickHouse.loseReplyTo(
+                                List.of("EXCHANGE", "CREATE", "INSERT").get(choice / 4));
                     default -> estate.postgres.loseReplyTo("COMMIT");
                 }
             }

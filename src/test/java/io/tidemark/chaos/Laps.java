@@ -34,7 +34,8 @@ final class Laps {
 
     /** Whether no run is unfinished, and the last has been checked. */
     boolean isBetweenRuns() {
-        String latest = estate.pg("SELECT id, state FROM tidemark.run WHERE job = '" + job + "' ORDER BY id DESC LIMIT 1");
+        String latest =
+                estate.pg("SELECT id, state FROM tidemark.run WHERE job = '" + job + "' ORDER BY id DESC LIMIT 1");
         if (latest.endsWith("|done") && !latest.equals(checkedRun)) {
             oracle.run();
             checkedRun = latest;

@@ -6,7 +6,8 @@ import java.util.List;
 
 /** One busy table, followed by a sync of each sort and by totals. Rows come, move, go and commit late. */
 final class OrdersScenario implements Scenario {
-    private static final String INSERT = "INSERT INTO orders (day, state, n) SELECT current_date - (random() * 20)::int, (random() * 3)::int, (random() * 1000)::int FROM generate_series(1, %d)";
+    private static final String INSERT =
+            "INSERT INTO orders (day, state, n) SELECT current_date - (random() * 20)::int, (random() * 3)::int, (random() * 1000)::int FROM generate_series(1, %d)";
     private static final String SOME = "(SELECT id FROM orders ORDER BY random() LIMIT %d FOR UPDATE SKIP LOCKED)";
 
     private final Estate estate;
@@ -23,7 +24,8 @@ final class OrdersScenario implements Scenario {
                 CREATE TABLE daily (day date, state int, n bigint, UNIQUE NULLS NOT DISTINCT (day, state));
                 """ + INSERT.formatted(2_000));
         for (String target : List.of("by_outbox", "by_time")) {
-            estate.ch("CREATE TABLE " + target + " (id UInt64, state Int32, n Int32, version DateTime64(6, 'UTC'), deleted UInt8)"
+            estate.ch("CREATE TABLE " + target
+                    + " (id UInt64, state Int32, n Int32, version DateTime64(6, 'UTC'), deleted UInt8)"
                     + " ENGINE = ReplacingMergeTree(version, deleted) ORDER BY (state, id)");
         }
     }
@@ -43,7 +45,9 @@ final class OrdersScenario implements Scenario {
 
     private void change() {
         estate.pg(INSERT.formatted(2));
-        estate.pg("UPDATE orders SET state = (state + 1) % 4, day = day - (random() < 0.2)::int, n = n + 1, changed = now() WHERE id IN " + SOME.formatted(3));
+        estate.pg(
+                "UPDATE orders SET state = (state + 1) % 4, day = day - (random() < 0.2)::int, n = n + 1, changed = now() WHERE id IN "
+                        + SOME.formatted(3));
         estate.pg("DELETE FROM orders WHERE id IN " + SOME.formatted(1));
     }
 
@@ -72,6 +76,7 @@ final class OrdersScenario implements Scenario {
 
     @Override
     public String toString() {
-        return "of the targets of " + estate.pg("SELECT count(*) FROM orders") + " orders, these differ: " + differing();
+        return "of the targets of " + estate.pg("SELECT count(*) FROM orders") + " orders, these differ: "
+                + differing();
     }
 }

@@ -6,7 +6,8 @@ import java.util.List;
 
 /** A summing view, which shows every insert that is missed or counted twice. */
 final class RebuildScenario implements Scenario {
-    private static final String INSERT = "INSERT INTO events SELECT rand(1) %% 100000, rand(2) %% 50, rand(3) %% 10 FROM numbers(%d)";
+    private static final String INSERT =
+            "INSERT INTO events SELECT rand(1) %% 100000, rand(2) %% 50, rand(3) %% 10 FROM numbers(%d)";
 
     private final Estate estate;
     private final Laps laps;
@@ -18,7 +19,11 @@ final class RebuildScenario implements Scenario {
                 CREATE TABLE sums (author UInt32, events UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY author;
                 CREATE MATERIALIZED VIEW sums_mv TO sums AS SELECT author, count() AS events, sum(n) AS total FROM events GROUP BY author;
                 """ + INSERT.formatted(50_000));
-        laps = new Laps(estate, "rebuild", () -> estate.ch("INSERT INTO sums SELECT number, 7, 7 FROM numbers(50)"), this::compare);
+        laps = new Laps(
+                estate,
+                "rebuild",
+                () -> estate.ch("INSERT INTO sums SELECT number, 7, 7 FROM numbers(50)"),
+                this::compare);
     }
 
     private synchronized void write() {
@@ -29,7 +34,9 @@ final class RebuildScenario implements Scenario {
         assertThat(estate.ch("SELECT author, sum(events), sum(total) FROM sums GROUP BY author ORDER BY author"))
                 .as("the rebuilt view")
                 .isEqualTo(estate.ch("SELECT author, count(), sum(n) FROM events GROUP BY author ORDER BY author"));
-        assertThat(estate.ch("SELECT name FROM system.tables WHERE database = 'tidemark' OR name LIKE 'rebuild%'")).as("temporary objects").isEmpty();
+        assertThat(estate.ch("SELECT name FROM system.tables WHERE database = 'tidemark' OR name LIKE 'rebuild%'"))
+                .as("temporary objects")
+                .isEmpty();
         // Each fails if merges are stopped.
         estate.ch("OPTIMIZE TABLE events FINAL;\nOPTIMIZE TABLE sums FINAL");
     }

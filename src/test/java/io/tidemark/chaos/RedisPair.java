@@ -65,11 +65,16 @@ final class RedisPair implements AutoCloseable {
     }
 
     void deleteLocks() {
-        ask(master(), "EVAL \"for _, key in ipairs(redis.call('KEYS', 'tidemark:*:lock:*')) do redis.call('DEL', key) end\" 0");
+        ask(
+                master(),
+                "EVAL \"for _, key in ipairs(redis.call('KEYS', 'tidemark:*:lock:*')) do redis.call('DEL', key) end\" 0");
     }
 
     private int master() {
-        return Integer.parseInt(ask(sentinel, "SENTINEL get-master-addr-by-name " + NAME).lines().toList().getLast());
+        return Integer.parseInt(ask(sentinel, "SENTINEL get-master-addr-by-name " + NAME)
+                .lines()
+                .toList()
+                .getLast());
     }
 
     private int other(int port) {
@@ -77,8 +82,10 @@ final class RedisPair implements AutoCloseable {
     }
 
     private void awaitReplica() {
-        eventually("the replica is in step", () -> ask(other(master()), "INFO replication").contains("master_link_status:up")
-                && ask(master(), "INFO replication").contains("state=online"));
+        eventually(
+                "the replica is in step",
+                () -> ask(other(master()), "INFO replication").contains("master_link_status:up")
+                        && ask(master(), "INFO replication").contains("state=online"));
     }
 
     private void configure(int port, String settings) throws IOException {
@@ -91,7 +98,9 @@ final class RedisPair implements AutoCloseable {
     }
 
     private void start(int port) throws IOException {
-        ProcessBuilder server = new ProcessBuilder(Servers.home() + "/tools/bin/redis-server", file(port).toString()).redirectOutput(ProcessBuilder.Redirect.DISCARD);
+        ProcessBuilder server = new ProcessBuilder(
+                        Servers.home() + "/tools/bin/redis-server", file(port).toString())
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD);
         if (port == sentinel) {
             server.command().add("--sentinel");
         }
@@ -104,7 +113,12 @@ final class RedisPair implements AutoCloseable {
     }
 
     private static String ask(int port, String command) {
-        return Estate.run(Map.of("COMMAND", command), "bash", "-c", "\"$0\" -p %d <<<\"$COMMAND\" || true".formatted(port), Servers.home() + "/tools/bin/redis-cli");
+        return Estate.run(
+                Map.of("COMMAND", command),
+                "bash",
+                "-c",
+                "\"$0\" -p %d <<<\"$COMMAND\" || true".formatted(port),
+                Servers.home() + "/tools/bin/redis-cli");
     }
 
     @Override

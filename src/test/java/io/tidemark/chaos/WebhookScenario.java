@@ -19,13 +19,15 @@ final class WebhookScenario implements Scenario {
     private final Set<Long> accepted = ConcurrentHashMap.newKeySet();
     private final Set<Long> arrived = ConcurrentHashMap.newKeySet();
     private final AtomicLong sent = new AtomicLong();
-    private final HttpServer receiver = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 200);
+    private final HttpServer receiver =
+            HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 200);
 
     WebhookScenario(Estate estate) throws IOException {
         estate.pg("CREATE TABLE subjects (id int PRIMARY KEY, serial bigint); INSERT INTO subjects VALUES (1)");
         receiver.createContext("/", exchange -> {
             try (exchange) {
-                arrived.add(JSON.readTree(exchange.getRequestBody()).get("serial").asLong());
+                arrived.add(
+                        JSON.readTree(exchange.getRequestBody()).get("serial").asLong());
                 exchange.sendResponseHeaders(204, -1);
             }
         });
@@ -42,8 +44,13 @@ final class WebhookScenario implements Scenario {
     @Override
     public List<Runnable> writers(Workers workers) {
         return List.of(() -> {
-            List<Long> serials = LongStream.generate(sent::incrementAndGet).limit(5).boxed().toList();
-            if (workers.post("/api/jobs/hooks/events", serials.stream().map(serial -> "{\"id\": 1, \"serial\": " + serial + "}").collect(Collectors.joining(",", "[", "]")))) {
+            List<Long> serials =
+                    LongStream.generate(sent::incrementAndGet).limit(5).boxed().toList();
+            if (workers.post(
+                    "/api/jobs/hooks/events",
+                    serials.stream()
+                            .map(serial -> "{\"id\": 1, \"serial\": " + serial + "}")
+                            .collect(Collectors.joining(",", "[", "]")))) {
                 accepted.addAll(serials);
             }
         });
@@ -56,6 +63,7 @@ final class WebhookScenario implements Scenario {
 
     @Override
     public String toString() {
-        return accepted.stream().filter(arrived::contains).count() + " of " + accepted.size() + " accepted hooks arrived";
+        return accepted.stream().filter(arrived::contains).count() + " of " + accepted.size()
+                + " accepted hooks arrived";
     }
 }

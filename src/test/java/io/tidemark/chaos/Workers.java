@@ -26,7 +26,8 @@ final class Workers {
     /** Past the lease, and past the permit of an insert. */
     private static final Duration FROZEN = Duration.ofSeconds(11);
 
-    private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     private static final class Worker {
         /** Requests share it and a freeze takes it, so that no request is acted on long after it was given up. */
@@ -36,7 +37,8 @@ final class Workers {
     }
 
     private final Sandbox box;
-    private final List<Worker> workers = Stream.generate(Worker::new).limit(COUNT).toList();
+    private final List<Worker> workers =
+            Stream.generate(Worker::new).limit(COUNT).toList();
     private final List<Program> everStarted = new CopyOnWriteArrayList<>();
 
     Workers(Sandbox box) {
@@ -56,12 +58,13 @@ final class Workers {
         long stamp = worker.awake.tryWriteLock();
         if (stamp != 0) {
             Program frozen = worker.program.signal("STOP");
-            CompletableFuture.delayedExecutor(FROZEN.toMillis(), TimeUnit.MILLISECONDS).execute(() -> {
-                if (frozen.isAlive()) {
-                    frozen.signal("CONT");
-                }
-                worker.awake.unlockWrite(stamp);
-            });
+            CompletableFuture.delayedExecutor(FROZEN.toMillis(), TimeUnit.MILLISECONDS)
+                    .execute(() -> {
+                        if (frozen.isAlive()) {
+                            frozen.signal("CONT");
+                        }
+                        worker.awake.unlockWrite(stamp);
+                    });
         }
         return stamp != 0;
     }
@@ -101,11 +104,15 @@ final class Workers {
 
     /** All that they have logged, by time. */
     String log() {
-        return everStarted.stream().flatMap(program -> program.err().lines().map(line -> line + "  [" + program.pid() + "]")).sorted().collect(Collectors.joining("\n"));
+        return everStarted.stream()
+                .flatMap(program -> program.err().lines().map(line -> line + "  [" + program.pid() + "]"))
+                .sorted()
+                .collect(Collectors.joining("\n"));
     }
 
     private void start(Worker worker) {
-        worker.program = box.set("TIDEMARK_PORT", String.valueOf(Servers.freePort())).start("serve");
+        worker.program =
+                box.set("TIDEMARK_PORT", String.valueOf(Servers.freePort())).start("serve");
         everStarted.add(worker.program);
     }
 }

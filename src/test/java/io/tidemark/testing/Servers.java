@@ -33,7 +33,7 @@ public final class Servers {
     }
 
     public static URI clickHouse(int port, String database) {
- return URI.create("http://127.0.0.1:" + port
+        return URI.create("http://127.0.0.1:" + port
                 + "/?user=test&password=test&wait_end_of_query=1&async_insert=0&database=" + database);
     }
 
@@ -51,7 +51,7 @@ public final class Servers {
 
     /** The port of a server that {@code ./dev} started in this folder. */
     public static int port(Path home, String server) {
- try (Reader file = Files.newBufferedReader(home.resolve("ports"))) {
+        try (Reader file = Files.newBufferedReader(home.resolve("ports"))) {
             Properties ports = new Properties();
             ports.load(file);
             return Integer.parseInt(ports.getProperty(server + "_port"));

@@ -145,7 +145,8 @@ public class Ledger implements Store {
                     throw PostgresFaults.of(sql, setting());
                 }
                 if (cause instanceof RollbackException) {
-                    throw Fault.passing("PostgreSQL (" + setting().variable() + "): the connection failed during a commit");
+                    throw Fault.passing(
+                            "PostgreSQL (" + setting().variable() + "): the connection failed during a commit");
                 }
             }
             throw e;
