@@ -62,8 +62,8 @@ final class BackfillCommand extends RunningCommand {
     String maxRejects;
 
     @Override
-    boolean readsJobFile() {
-        return false;
+    void prepare(Services services) {
+        // It needs no job file.
     }
 
     @Override

@@ -32,8 +32,8 @@ final class InitCommand extends Subcommand {
             """.formatted(SCHEMA_FILE);
 
     @Override
-    boolean readsJobFile() {
-        return false;
+    void prepare(Services services) {
+        // It needs no job file.
     }
 
     @Override

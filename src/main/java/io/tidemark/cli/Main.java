@@ -3,6 +3,7 @@ package io.tidemark.cli;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownEvent;
+import io.quarkus.runtime.StartupEvent;
 import io.quarkus.runtime.annotations.QuarkusMain;
 import io.tidemark.base.Refusal;
 import io.tidemark.base.Secrets;
@@ -61,11 +62,20 @@ public final class Main {
             this.services = services;
         }
 
+        /** Quarkus would wrap a refusal that is thrown from here in a report of its own. */
+        void prepare(@Observes StartupEvent event) {
+            try {
+                Objects.requireNonNull(chosen).prepare(services);
+            } catch (Refusal e) {
+                Runtime.getRuntime().halt(Exit.report(e));
+            }
+        }
+
         @Override
         public int run(String... ignored) {
             ended = new CompletableFuture<>();
             try {
-                ended.complete(Objects.requireNonNull(chosen).execute(services));
+                ended.complete(Objects.requireNonNull(chosen).run(services));
             } catch (RuntimeException | Error e) {
                 ended.complete(Exit.report(e));
             }

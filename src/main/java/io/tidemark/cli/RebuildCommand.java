@@ -85,8 +85,8 @@ final class RebuildCommand extends RunningCommand {
     String maxMemoryMb;
 
     @Override
-    boolean readsJobFile() {
-        return false;
+    void prepare(Services services) {
+        // It needs no job file.
     }
 
     @Override

@@ -5,8 +5,8 @@ import picocli.CommandLine.Command;
 @Command(name = "schema", description = "Print the job file's JSON Schema, for an editor's completion.")
 final class SchemaCommand extends Subcommand {
     @Override
-    boolean readsJobFile() {
-        return false;
+    void prepare(Services services) {
+        // It needs no job file.
     }
 
     @Override

@@ -8,9 +8,14 @@ import picocli.CommandLine.Command;
 @Command(name = "serve", description = "Run every schedule, and serve health, metrics, the API and the dashboard.")
 final class ServeCommand extends Subcommand {
     @Override
-    int run(Services services) {
+    void prepare(Services services) {
         PostgresUrl.ledger().required();
         Setting.REDIS_URL.required();
+        super.prepare(services);
+    }
+
+    @Override
+    int run(Services services) {
         Logger.getLogger(ServeCommand.class)
                 .infof(
                         "serving %d jobs on port %s%s",

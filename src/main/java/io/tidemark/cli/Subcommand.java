@@ -23,15 +23,9 @@ abstract class Subcommand {
     /** Returns the exit code. */
     abstract int run(Services services);
 
-    final int execute(Services services) {
-        if (readsJobFile()) {
-            services.jobs().load(Optional.ofNullable(jobFile));
-        }
-        return run(services);
-    }
-
-    boolean readsJobFile() {
-        return true;
+    /** Called before the HTTP port opens, so that no request meets a process that does not know its jobs yet. */
+    void prepare(Services services) {
+        services.jobs().load(Optional.ofNullable(jobFile));
     }
 
     /** Prints a result on standard output, in the form that was asked for. */
