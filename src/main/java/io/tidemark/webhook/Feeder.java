@@ -1,6 +1,5 @@
 package io.tidemark.webhook;
 
-import com.google.common.base.Throwables;
 import io.tidemark.webhook.Parcel.Ticket;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -77,7 +76,7 @@ final class Feeder {
     private void load(List<Lane> lanes, int each, Share memory, long now) {
         List<Ticket> tickets = new ArrayList<>();
         for (Lane lane : lanes) {
-            long missing = Math.min(each, sender.wanted(lane, now)) - lane.loaded.size();
+            int missing = Math.min(each, sender.wanted(lane, now)) - lane.loaded.size();
             long held = lane.loadedBytes;
             for (var due = lane.due(now).iterator(); missing > 0 && memory.allows(held) && due.hasNext(); ) {
                 Ticket ticket = due.next();
@@ -112,7 +111,7 @@ final class Feeder {
             };
         } catch (RuntimeException | Error failure) {
             return () -> {
-                Throwables.throwIfUnchecked(failure);
+                throw failure;
             };
         }
     }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Queues a key and a snapshot for each event, and builds, signs and delivers the body later. */
 public final class WebhookJob implements Job {
-    /** @param repeated a request with the same idempotency key had stored the events already */
+    /** A request is repeated if one with the same idempotency key had stored its events already. */
     public record Receipt(int accepted, boolean repeated) {}
 
     private final Definition<WebhookSpec> definition;

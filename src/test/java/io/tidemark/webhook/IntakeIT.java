@@ -11,6 +11,7 @@ import io.tidemark.testing.Servers;
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.InputStreamReader;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpRequest.BodyPublishers;
@@ -94,8 +95,8 @@ class IntakeIT {
 
     /** By hand, because HTTP clients fail on an answer that comes before they have sent the whole body. */
     private String statusLine(String length, String body) throws Exception {
-        try (Socket socket =
-                new Socket("127.0.0.1", URI.create(hooks.server.url()).getPort())) {
+        try (Socket socket = new Socket(
+                InetAddress.getLoopbackAddress(), URI.create(hooks.server.url()).getPort())) {
             socket.getOutputStream()
                     .write(
                             "POST /api/jobs/stored/events HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n%s"
