@@ -1,7 +1,6 @@
 package io.tidemark.rebuild;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Comparators;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
@@ -97,9 +96,8 @@ final class RebuildWork implements Work {
             return finish(step, progress);
         }
         Optional<Outcome> hold = progress.phase() == Phase.FILL ? throttle.hold(step) : Optional.empty();
-        if (hold.orElse(Outcome.MORE) instanceof Outcome.Hold(String reason, Duration pause)) {
-            // A slice can be worth minutes, and a hold outlives this process and its max_rate.
-            return new Outcome.Hold(reason, Comparators.min(pause, Duration.ofSeconds(1)));
+        if (hold.isPresent()) {
+            return hold.get();
         }
         try {
             Progress next = rebuild.next(step, progress);

@@ -75,7 +75,8 @@ public final class Throttle {
     private static Outcome pause(Step step, String reason, Duration pause) {
         Duration here = step.stopping() ? Duration.ZERO : Comparators.min(pause, LONGEST_WAIT);
         Uninterruptibles.sleepUninterruptibly(here);
-        return new Outcome.Hold(reason, pause.minus(here));
+        // A stored hold outlives this process and its max_rate, so a long one is taken a second at a time.
+        return new Outcome.Hold(reason, Comparators.min(pause.minus(here), PROBE_INTERVAL));
     }
 
     /** Tell after each chunk. */
