@@ -1,5 +1,6 @@
 package io.tidemark.backfill;
 
+import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
 import io.tidemark.transfer.Mapping;
@@ -21,7 +22,7 @@ public record BackfillSpec(
         Map<String, String> columns,
         Optional<String> via,
         Optional<Boolean> rebuildViews,
-        Optional<Scope.Keeps> sourceKeeps,
+        Optional<Retention> sourceKeeps,
         Optional<RemovalLimit> maxRemoved,
         Optional<Long> maxRejects,
         Optional<Integer> parallelism,
@@ -39,12 +40,12 @@ public record BackfillSpec(
         if (maxRate.orElse(1L) < 1) {
             throw new Refusal("max_rate must be at least 1 row a second");
         }
-        if (since.isEmpty() && sourceKeeps.flatMap(Scope.Keeps::span).isPresent()) {
+        if (since.isEmpty() && sourceKeeps.flatMap(Retention::span).isPresent()) {
             throw new Refusal(
                     "source_keeps needs to know a row's age; name its column, as in since: {column: created_at}");
         }
         if (since.filter(window -> window.last().isEmpty()).isPresent()
-                && sourceKeeps.flatMap(Scope.Keeps::span).isEmpty()) {
+                && sourceKeeps.flatMap(Retention::span).isEmpty()) {
             throw new Refusal("since needs last, as in since: {column: created_at, last: 180d}");
         }
     }

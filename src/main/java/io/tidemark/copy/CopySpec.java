@@ -1,5 +1,6 @@
 package io.tidemark.copy;
 
+import io.tidemark.run.Retention;
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.Maps;
 import io.tidemark.base.Refusal;
@@ -22,7 +23,7 @@ public record CopySpec(
         Optional<String> to,
         Map<String, String> columns,
         Optional<Boolean> rebuildViews,
-        Optional<Scope.Keeps> sourceKeeps,
+        Optional<Retention> sourceKeeps,
         Optional<RemovalLimit> maxRemoved,
         Optional<Long> chunkSize,
         Optional<Duration> chunkTime,
@@ -39,7 +40,7 @@ public record CopySpec(
             throw new Refusal(from + " suggests no name for the target; set to");
         }
         Pace.of(parallelism, chunkTime, maxRejects);
-        if (sourceKeeps.flatMap(Scope.Keeps::span).isPresent()) {
+        if (sourceKeeps.flatMap(Retention::span).isPresent()) {
             throw new Refusal(
                     "a copy cannot tell a row's age, so source_keeps can only be forever; without it no row is removed");
         }

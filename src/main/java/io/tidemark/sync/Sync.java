@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.postgres.Postgres;
@@ -33,7 +34,7 @@ record Sync(Definition<SyncSpec> definition, Stores stores, Mapping mapping, Wri
             Mapping resolved = Mapping.resolve(session, stores.clickHouse(), spec.mapping());
             spec.ageColumn().ifPresent(resolved.source()::requireColumn);
             spec.sourceKeeps()
-                    .flatMap(Scope.Keeps::span)
+                    .flatMap(Retention::span)
                     .flatMap(_ -> spec.scope().timeColumn())
                     .map(resolved.source()::requireColumn)
                     .filter(column -> !Orphans.holds(resolved, column))

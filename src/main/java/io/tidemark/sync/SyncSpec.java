@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
 import io.tidemark.transfer.Mapping;
@@ -22,7 +23,7 @@ public record SyncSpec(
         Optional<String> changedAt,
         Optional<Duration> margin,
         Optional<Deletes> deletes,
-        Optional<Scope.Keeps> sourceKeeps,
+        Optional<Retention> sourceKeeps,
         Optional<String> ageColumn,
         Optional<Boolean> rebuildViews,
         Optional<RemovalLimit> maxRemoved,
@@ -56,7 +57,7 @@ public record SyncSpec(
         if (shards.filter(count -> count < 1 || count > MOST_SHARDS).isPresent()) {
             throw new Refusal("shards must be from 1 to " + MOST_SHARDS);
         }
-        if (sourceKeeps.flatMap(Scope.Keeps::span).isPresent()
+        if (sourceKeeps.flatMap(Retention::span).isPresent()
                 && ageColumn.or(() -> changedAt).isEmpty()) {
             throw new Refusal("source_keeps needs to know a row's age; name its column, as in age_column: created_at");
         }
@@ -97,8 +98,8 @@ public record SyncSpec(
 
     /** To ask for reconciling is to say that a row which the source lacks was deleted, unless a span says otherwise. */
     Scope scope() {
-        Optional<Scope.Keeps> keeps = sourceKeeps.or(
-                () -> Optional.of(new Scope.Keeps(Optional.empty())).filter(_ -> reconciles()));
+        Optional<Retention> keeps = sourceKeeps.or(
+                () -> Optional.of(new Retention(Optional.empty())).filter(_ -> reconciles()));
         return new Scope(where, ageColumn.or(() -> changedAt), Optional.empty(), keeps);
     }
 

@@ -2,6 +2,8 @@ package io.tidemark.totals;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tidemark.base.Durations;
+import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
 import java.time.Duration;
@@ -19,13 +21,13 @@ public record TotalsSpec(
         String day,
         Optional<Bucket> bucket,
         String changedAt,
-        Limit sourceKeeps,
+        Retention sourceKeeps,
         Optional<String> where,
         List<String> groupBy,
         Map<String, String> columns,
         Optional<Duration> closedAfter,
         Optional<Duration> margin,
-        Optional<Limit> auditEvery,
+        Optional<String> auditEvery,
         Optional<Boolean> fixedDay,
         Optional<RemovalLimit> maxRemoved,
         Optional<Duration> maxReplicaLag,
@@ -59,6 +61,9 @@ public record TotalsSpec(
             throw new Refusal("source_keeps must be longer than one " + unit + ", or the source never holds a whole "
                     + unit + " to total; choose a shorter bucket");
         }
+        if (cycleOf(auditEvery).filter(cycle -> cycle.toSeconds() < 1).isPresent()) {
+            throw new Refusal("audit_every must be at least 1s, or never");
+        }
         if (parallelism.filter(lanes -> lanes < 1 || lanes > MAX_PARALLELISM).isPresent()) {
             throw new Refusal("parallelism must be from 1 to " + MAX_PARALLELISM);
         }
@@ -73,7 +78,13 @@ public record TotalsSpec(
     }
 
     Optional<Duration> auditCycle() {
-        return auditEvery.map(Limit::span).orElse(Optional.of(Duration.ofDays(7)));
+        return cycleOf(auditEvery);
+    }
+
+    private static Optional<Duration> cycleOf(Optional<String> auditEvery) {
+        return Optional.of(auditEvery.orElse("7d"))
+                .filter(text -> !text.strip().equalsIgnoreCase("never"))
+                .map(Durations::parse);
     }
 
     RemovalLimit removalLimit() {

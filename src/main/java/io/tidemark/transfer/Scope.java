@@ -1,5 +1,6 @@
 package io.tidemark.transfer;
 
+import io.tidemark.run.Retention;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.tidemark.base.Durations;
@@ -17,22 +18,7 @@ import java.util.stream.Stream;
  * @param keeps absent unless the operator has said how long the source keeps its rows
  */
 public record Scope(
-        Optional<String> where, Optional<String> timeColumn, Optional<Instant> since, Optional<Keeps> keeps) {
-
-    /** The key {@code source_keeps}: a span of time, or for ever. */
-    public record Keeps(Optional<Duration> span) {
-        @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
-        public static Keeps parse(String text) {
-            return new Keeps(
-                    text.strip().equalsIgnoreCase("forever") ? Optional.empty() : Optional.of(Durations.parse(text)));
-        }
-
-        @JsonValue
-        @Override
-        public String toString() {
-            return span.map(time -> time.toSeconds() + "s").orElse("forever");
-        }
-    }
+        Optional<String> where, Optional<String> timeColumn, Optional<Instant> since, Optional<Retention> keeps) {
 
     /** Holds for the rows that are delivered. */
     public String condition() {
@@ -44,7 +30,7 @@ public record Scope(
 
     /** Holds for the rows that are young enough both to be delivered and to be in the source still. */
     String recent() {
-        return Stream.of(since, keeps.flatMap(Keeps::span).map(Instant.now()::minus))
+        return Stream.of(since, keeps.flatMap(Retention::span).map(Instant.now()::minus))
                 .flatMap(Optional::stream)
                 .map(time -> notBefore(time).orElse("NULL"))
                 .reduce("true", (first, second) -> first + " AND " + second);
