@@ -64,7 +64,7 @@ final class TotalsWork implements Work {
     @Override
     public Outcome step(Step step) {
         Owner current = owner;
-        if (current == null) {
+        if (current == null || newWindow(step).isPresent()) {
             current = begin(step);
             step.save();
             owner = current;
@@ -73,6 +73,12 @@ final class TotalsWork implements Work {
         // Only what outlasts one step is a load worth holding back; an ordinary refresh stays on time.
         Optional<Outcome> hold = throttle.hold(step);
         return hold.isPresent() ? hold.get() : workOff(current, step);
+    }
+
+    /** Another process may give the run a window at any time. */
+    private Optional<Span> newWindow(Step step) {
+        Optional<Span> last = step.cursor(Progress.class).flatMap(Progress::window);
+        return opened.days().window(step.options()).filter(window -> !last.equals(Optional.of(window)));
     }
 
     /** A run that is resumed looks for changes again, so that it ends as current as a new one would. */
@@ -88,8 +94,8 @@ final class TotalsWork implements Work {
         }
 
         Progress progress = step.cursor(Progress.class).orElse(Progress.START);
-        Optional<Span> window = rollup.days().window(step.options());
-        if (window.isPresent() && !window.equals(progress.window())) {
+        Optional<Span> window = newWindow(step);
+        if (window.isPresent()) {
             List<Span> reopened = new ArrayList<>(progress.reopened());
             reopened.add(window.get());
             step.advance(new Progress(window, Span.merge(reopened), progress.tally()));

@@ -1,5 +1,6 @@
 package io.tidemark.run.engine;
 
+import io.tidemark.run.Options;
 import io.tidemark.base.Durations;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Secrets;
@@ -50,19 +51,25 @@ final class Worker {
         // Looked at again now that the claim is visible, so that a job which locks the table cannot miss us.
         boolean more = !shift.isLockedOut();
         while (more && !step.stopping()) {
-            more = store(work.step(step));
+            Options given = step.options();
+            more = store(work.step(step), given);
             shift.succeeded(step.unit());
         }
     }
 
     /** Returns whether to keep the unit for another step. */
-    private boolean store(Outcome outcome) {
+    private boolean store(Outcome outcome, Options given) {
         return switch (outcome) {
             case Outcome.More _ -> step.isIdle() || goOn((_, _) -> {});
             case Outcome.Done _ ->
                 letGo((job, unit) -> {
+                    RunRow run = RunRow.get(step.run());
+                    // Another process has added to the request, and left the run to us: the step is taken again.
+                    if (!run.options().equals(given)) {
+                        throw Fault.passing("the run was given new options");
+                    }
                     unit.done = true;
-                    RunRow.get(step.run()).finishIfComplete(job);
+                    run.finishIfComplete(job);
                 });
             case Outcome.Hold(String reason, Duration pause) ->
                 letGo((job, unit) ->
