@@ -1,5 +1,7 @@
 package io.tidemark.base;
 
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.Comparator;
 import com.google.common.base.Throwables;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,7 +13,10 @@ public final class Secrets {
     private static final int SHORTEST = 6;
 
     private static final Pattern LOGIN_IN_URL = Pattern.compile("(://[^\\s:/]*:)\\S*@");
-    private static final Set<String> KNOWN = ConcurrentHashMap.newKeySet();
+
+    /** Longest first, or hiding a secret that is part of another would leave the rest of that one to be read. */
+    private static final Set<String> KNOWN = new ConcurrentSkipListSet<>(
+            Comparator.comparingInt(String::length).reversed().thenComparing(Comparator.naturalOrder()));
 
     private Secrets() {}
 
