@@ -1,8 +1,8 @@
 package io.tidemark.backfill;
 
-import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
+import io.tidemark.run.Retention;
 import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.Scope;

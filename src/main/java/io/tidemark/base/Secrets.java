@@ -1,10 +1,9 @@
 package io.tidemark.base;
 
-import java.util.concurrent.ConcurrentSkipListSet;
-import java.util.Comparator;
 import com.google.common.base.Throwables;
+import java.util.Comparator;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.regex.Pattern;
 
 /** Keeps passwords and keys out of every text that leaves the process. */

@@ -1,6 +1,5 @@
 package io.tidemark.copy;
 
-import io.tidemark.run.Retention;
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.Maps;
 import io.tidemark.base.Refusal;
@@ -9,8 +8,8 @@ import io.tidemark.clickhouse.TableName;
 import io.tidemark.mongo.CollectionPattern;
 import io.tidemark.mongo.SortKey;
 import io.tidemark.run.RemovalLimit;
+import io.tidemark.run.Retention;
 import io.tidemark.transfer.Pace;
-import io.tidemark.transfer.Scope;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

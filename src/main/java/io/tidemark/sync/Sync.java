@@ -1,6 +1,5 @@
 package io.tidemark.sync;
 
-import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.postgres.Postgres;
@@ -8,12 +7,12 @@ import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Probes;
+import io.tidemark.run.Retention;
 import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
 import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Outbox;
 import io.tidemark.transfer.PgSource;
-import io.tidemark.transfer.Scope;
 import io.tidemark.transfer.SummingViews;
 import io.tidemark.transfer.Target;
 import io.tidemark.transfer.Writer;

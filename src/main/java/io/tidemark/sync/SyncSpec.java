@@ -1,8 +1,8 @@
 package io.tidemark.sync;
 
-import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
+import io.tidemark.run.Retention;
 import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Outbox;
 import io.tidemark.transfer.Pace;

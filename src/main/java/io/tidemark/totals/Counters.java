@@ -25,12 +25,13 @@ import java.util.stream.Collectors;
  */
 record Counters(String epoch, List<Table> tables, Optional<String> blind) {
     /**
-     * @param version changes with every write that {@code changed_at} may not show
+     * @param removals changes when rows are deleted or truncated
+     * @param version changes with every other write that {@code changed_at} may not show
      * @param days those that the table's rows can affect
      */
-    record Table(long oid, String version, Span days, long rows) {
+    record Table(long oid, String removals, String version, Span days, long rows) {
         private Table unsized() {
-            return new Table(oid, version, days, 0);
+            return new Table(oid, removals, version, days, 0);
         }
     }
 
@@ -75,6 +76,10 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
             Span days,
             long rows,
             String query) {}
+
+    static Counters read(Rollup rollup) {
+        return rollup.database().transaction(session -> read(session, rollup.source(), rollup.spec()));
+    }
 
     static Counters read(Session session, Source source, TotalsSpec spec) {
         DaySql day = source.day();
@@ -123,13 +128,12 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
     private static Table table(Relation relation, long stampedRoot, TotalsSpec spec) {
         // A materialized view gets its rows when it is refreshed, long after their stamps.
         boolean stamped = relation.root() == stampedRoot && !relation.kind().equals("m");
-        String version = "%s %d %d %d"
+        String version = "%d %d %d"
                 .formatted(
-                        relation.removals(),
                         stamped ? 0 : relation.inserted(),
                         stamped && spec.fixedDay().orElse(false) ? 0 : relation.updated(),
                         relation.query().hashCode());
-        return new Table(relation.oid(), version, relation.days(), relation.rows());
+        return new Table(relation.oid(), relation.removals(), version, relation.days(), relation.rows());
     }
 
     private static Optional<String> blindness(List<Relation> relations, TotalsSpec spec, boolean counting) {
@@ -153,6 +157,19 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
         return Sets.symmetricDifference(versions(), earlier.versions()).stream()
                 .map(Table::days)
                 .toList();
+    }
+
+    /** The days of the tables that were written since the start, less those that lost rows only before it. */
+    List<Span> beingWritten(Counters start, Counters lastRun) {
+        Set<String> lostEarlier = Sets.difference(Sets.intersection(removals(), start.removals()), lastRun.removals());
+        return Sets.difference(versions(), start.versions()).stream()
+                .filter(table -> !lostEarlier.contains(table.removals()))
+                .map(Table::days)
+                .toList();
+    }
+
+    private Set<String> removals() {
+        return tables.stream().map(Table::removals).collect(Collectors.toSet());
     }
 
     private Set<Table> versions() {

@@ -26,9 +26,7 @@ final class Slicer {
     }
 
     static Slicer of(Rollup rollup) {
-        return new Slicer(
-                rollup,
-                rollup.database().transaction(session -> Counters.read(session, rollup.source(), rollup.spec())));
+        return new Slicer(rollup, Counters.read(rollup));
     }
 
     boolean mayBeLarge(List<Span> spans) {

@@ -3,9 +3,9 @@ package io.tidemark.totals;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tidemark.base.Durations;
-import io.tidemark.run.Retention;
 import io.tidemark.base.Refusal;
 import io.tidemark.run.RemovalLimit;
+import io.tidemark.run.Retention;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;

@@ -141,6 +141,9 @@ final class TotalsWork implements Work {
         Rejects.stage(rollup, result.days(), step);
         (after.isEmpty() ? owner.watch().map(after::finished).orElse(after) : after).stage(step);
 
+        if (after.isEmpty()) {
+            Edits.mark(rollup, step);
+        }
         Tally tally = progress.tally().plus(result.days());
         List<Span> finished = Span.subtract(result.done(), after.withheld());
         step.advance(new Progress(progress.window(), Span.subtract(progress.reopened(), finished), tally));

@@ -1,6 +1,5 @@
 package io.tidemark.totals;
 
-import com.google.common.collect.RangeSet;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
@@ -14,10 +13,9 @@ import java.util.stream.Collectors;
 /** Recomputes every day and names those whose stored totals differ. */
 record Verification(Rollup rollup, Step step) {
     Verdict verdict() {
-        Backlog backlog = Backlog.of(step.notes(), rollup.definition().name());
-        Awaited awaited = Awaited.of(rollup, backlog, step);
-        Rules rules = new Rules(isFilling(rollup, backlog), List.of(), true);
-        Slicer slicer = Slicer.of(rollup);
+        Awaited awaited = Awaited.of(rollup, step);
+        Rules rules = new Rules(isFilling(rollup, awaited.backlog()), List.of(), true);
+        Slicer slicer = new Slicer(rollup, awaited.counters());
         List<Day> days = new Sweep(rollup, slicer, (slice, timeout) -> rollup.compare(slice, rules, timeout))
                 .complete(List.of(rollup.days().all()), step);
         List<Day> differing = drift(days, awaited);
@@ -38,12 +36,7 @@ record Verification(Rollup rollup, Step step) {
     /** No run will mend a day that is closed or fails, so only a waiver excuses it. */
     private List<Day> drift(List<Day> days, Awaited awaited) {
         List<Day> drift = new ArrayList<>(Rejects.unwaived(rollup, days, step));
-        if (days.stream().anyMatch(Day::isWritten)) {
-            RangeSet<Instant> excused = awaited.days();
-            days.stream()
-                    .filter(day -> day.isWritten() && !excused.contains(day.key()))
-                    .forEach(drift::add);
-        }
+        drift.addAll(awaited.unexplained(days.stream().filter(Day::isWritten).toList()));
         drift.sort(Comparator.comparing(Day::key));
         return drift;
     }

@@ -1,11 +1,7 @@
 package io.tidemark.transfer;
 
-import io.tidemark.run.Retention;
-import com.fasterxml.jackson.annotation.JsonCreator;
-import com.fasterxml.jackson.annotation.JsonValue;
-import io.tidemark.base.Durations;
 import io.tidemark.postgres.PgSql;
-import java.time.Duration;
+import io.tidemark.run.Retention;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
+import io.tidemark.testing.Servers;
 import java.sql.Connection;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -25,6 +26,8 @@ class TotalsCrashIT {
     /** The gate holds the statement that reaches the last day, so the owner is stopped with that day computed. */
     @Test
     void aFillResumesAndAnOwnerThatWakesLateChangesNothing() throws Exception {
+        Sandbox ledger = box.closing(new Sandbox());
+        box.set("TIDEMARK_LEDGER_URL", ledger.postgresUrl(Servers.POSTGRES_PORT));
         jobs.partitioned("big", 61).job("big", "parallelism: 1", "columns: {amount: 'gate(day, sum(amount))'}");
         box.pg("""
                 INSERT INTO big (day, kind, amount, updated_at) SELECT day, kind, 1, updated_at FROM big, generate_series(1, 3000);
@@ -40,7 +43,7 @@ class TotalsCrashIT {
         Program stale = box.start("run", "big");
         eventually("the last slice is held", () -> box.pg(WAITING).equals("1"));
         stale.signal("STOP");
-        assertThat(box.rows("big"))
+        assertThat(ledger.rows("big"))
                 .as("the first slice outlasted a step, and is saved")
                 .isPositive();
         long saved = Long.parseLong(box.pg("SELECT count(DISTINCT day) FROM big_totals"));
@@ -61,6 +64,7 @@ class TotalsCrashIT {
                 .as("the stale owner's slice was rolled back")
                 .isEqualTo(61);
         jobs.assertExact("big");
+        assertThat(box.pg("SELECT to_regnamespace('tidemark')")).isEqualTo("\\N");
     }
 
     /** One table only grows, so that its slow commits are found by the horizon and not by the counters. */

@@ -83,8 +83,12 @@ class TotalsHistoryIT {
 
         jobs.write("CREATE TABLE backup AS TABLE lost; TRUNCATE lost, restored");
         assertThat(jobs.all("run").exited(2).err()).contains("remove 400 of the 400 rows", "--force");
+        box.succeed("cancel", "lost");
+        assertThat(box.state("lost")).isEqualTo("cancelled");
         box.pg("INSERT INTO lost (day, kind, amount) VALUES ('2021-01-01', 'a', 7); INSERT INTO restored TABLE backup");
-        jobs.all("run").exited(2);
+        assertThat(jobs.all("run").exited(2).err())
+                .as("a cancelled run's days are not forgotten")
+                .contains("remove 400 of the 401 rows");
         assertThat(jobs.totals("lost")).isEqualTo(history + "\n2021-01-01|a|7");
         assertThat(box.state("restored")).isEqualTo("done");
 

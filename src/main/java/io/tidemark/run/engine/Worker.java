@@ -1,12 +1,12 @@
 package io.tidemark.run.engine;
 
-import io.tidemark.run.Options;
 import io.tidemark.base.Durations;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Secrets;
 import io.tidemark.run.Activity;
 import io.tidemark.run.FollowUp;
 import io.tidemark.run.LeaseLost;
+import io.tidemark.run.Options;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.State;
 import io.tidemark.run.Work;
