@@ -25,7 +25,4 @@ public sealed interface Outcome {
      * the unit. If one fails, so does this run. After a crash the step is taken again and resumes them.
      */
     record Await(List<FollowUp> jobs) implements Outcome {}
-
-    /** The unit goes on at once, and these jobs run beside it. {@code run} sees them to their end before it exits. */
-    record Launch(List<FollowUp> jobs) implements Outcome {}
 }

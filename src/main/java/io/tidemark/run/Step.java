@@ -62,7 +62,7 @@ public interface Step {
     /** The rejects with these keys that were waived. */
     Set<Reject> waived(List<String> keys);
 
-    /** Saves, and with that asks for these jobs. They are seen to their end after a repair, as after {@link Outcome.Launch}. */
+    /** Saves, and with that asks for these jobs. They start once this run or repair ends; only a command waits for them. */
     void launch(List<FollowUp> jobs);
 
     /** Stages a note of this job. */

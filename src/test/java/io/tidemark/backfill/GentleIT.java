@@ -4,7 +4,7 @@ import static io.tidemark.testing.Program.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.tidemark.ship.Command;
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;

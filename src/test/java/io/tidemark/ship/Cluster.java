@@ -1,9 +1,10 @@
 package io.tidemark.ship;
 
-import static io.tidemark.ship.Command.tool;
+import static io.tidemark.testing.Command.tool;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;

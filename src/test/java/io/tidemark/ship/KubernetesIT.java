@@ -1,12 +1,13 @@
 package io.tidemark.ship;
 
-import static io.tidemark.ship.Command.inCheckout;
+import static io.tidemark.testing.Command.inCheckout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.tidemark.base.Durations;
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;

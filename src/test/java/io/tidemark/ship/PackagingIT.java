@@ -1,10 +1,11 @@
 package io.tidemark.ship;
 
-import static io.tidemark.ship.Command.inCheckout;
-import static io.tidemark.ship.Command.tool;
+import static io.tidemark.testing.Command.inCheckout;
+import static io.tidemark.testing.Command.tool;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.nio.file.Files;

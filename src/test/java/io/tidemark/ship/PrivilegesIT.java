@@ -1,11 +1,12 @@
 package io.tidemark.ship;
 
-import static io.tidemark.ship.Command.inCheckout;
-import static io.tidemark.ship.Command.tool;
+import static io.tidemark.testing.Command.inCheckout;
+import static io.tidemark.testing.Command.tool;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Mongod;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;

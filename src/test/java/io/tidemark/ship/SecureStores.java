@@ -1,11 +1,12 @@
 package io.tidemark.ship;
 
-import static io.tidemark.ship.Command.inCheckout;
-import static io.tidemark.ship.Command.tool;
+import static io.tidemark.testing.Command.inCheckout;
+import static io.tidemark.testing.Command.tool;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.io.IOException;

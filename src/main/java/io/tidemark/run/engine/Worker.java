@@ -81,7 +81,6 @@ final class Worker {
                         (job, _) -> job.latestRun().filter(RunRow::isLive).ifPresent(run -> run.become(State.PAUSED)));
             }
             case Outcome.Await(List<FollowUp> jobs) -> await(jobs);
-            case Outcome.Launch(List<FollowUp> jobs) -> goOn((job, _) -> FollowUps.launch(job, jobs, step.fence()));
         };
     }
 

@@ -1,9 +1,7 @@
-package io.tidemark.ship;
+package io.tidemark.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.testing.Program;
-import io.tidemark.testing.Servers;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -45,12 +43,12 @@ public final class Command implements AutoCloseable {
         return Path.of(file).toAbsolutePath();
     }
 
-    int exitCode() throws InterruptedException {
+    public int exitCode() throws InterruptedException {
         assertThat(process.waitFor(Program.PATIENCE)).as(this::output).isTrue();
         return process.exitValue();
     }
 
-    String succeeded() throws InterruptedException {
+    public String succeeded() throws InterruptedException {
         assertThat(exitCode()).as(this::output).isZero();
         return output();
     }
@@ -67,7 +65,7 @@ public final class Command implements AutoCloseable {
         return this;
     }
 
-    Command printed(String text) {
+    public Command printed(String text) {
         Program.eventually("a server prints " + text, () -> {
             assertThat(process.isAlive()).as(this::output).isTrue();
             return output().contains(text);
@@ -75,7 +73,7 @@ public final class Command implements AutoCloseable {
         return this;
     }
 
-    String output() {
+    public String output() {
         try {
             return Files.readString(output).strip();
         } catch (IOException e) {
