@@ -19,7 +19,7 @@ fi
 
 mkdir -p "$root/share/bash-completion/completions" "$2"
 "$root/bin/tidemark" completion >"$root/share/bash-completion/completions/tidemark"
-cp -r "$checkout"/{*.md,docs,k8s} "$root"
+cp -r "$checkout"/{*.md,docs,examples,k8s} "$root"
 
 name=$("$root/bin/tidemark" --version | tr ' ' -)-$variant
 mv "$root" "$work/$name"
