@@ -34,6 +34,9 @@ final class VerifyCommand extends Subcommand {
             } catch (RuntimeException e) {
                 worst = Math.max(worst, Exit.report(job.definition().name(), e));
             }
+            if (services.threads().isShuttingDown()) {
+                break;
+            }
         }
         return worst;
     }
