@@ -25,7 +25,8 @@ final class WarmUp {
     private WarmUp() {}
 
     static List<String> javaOptions() {
-        return ready ? List.of("-XX:AOTCache=" + CACHE) : List.of();
+        // The JVM may warn about a cache, and does so on standard output.
+        return ready ? List.of("-XX:AOTCache=" + CACHE, "-Xlog:disable") : List.of();
     }
 
     /** Called between tests, so that none is held up midway. */
