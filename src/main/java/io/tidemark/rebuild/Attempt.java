@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import io.tidemark.clickhouse.TableName;
+import java.util.Map;
 
 /**
  * One cut through the source, and the tables that belong to it.
@@ -10,6 +11,7 @@ import io.tidemark.clickhouse.TableName;
  * @param was the view as it stood then
  * @param lastBlock the source's last block before the cut
  * @param rows in the snapshot
+ * @param touched the only partitions to rebuild, as {@link Lineage#fedBy} gives them; or empty
  */
 record Attempt(
         String name,
@@ -19,15 +21,20 @@ record Attempt(
         String oldUuid,
         String newUuid,
         long lastBlock,
-        long rows) {
+        long rows,
+        Map<String, String> touched) {
     static final Attempt NONE = named("");
 
     static Attempt named(String name) {
-        return new Attempt(name, 0, new Design("", ""), "", "", "", 0, 0);
+        return new Attempt(name, 0, new Design("", ""), "", "", "", 0, 0, Map.of());
     }
 
     Attempt withRows(long count) {
-        return new Attempt(name, began, was, sourceUuid, oldUuid, newUuid, lastBlock, count);
+        return new Attempt(name, began, was, sourceUuid, oldUuid, newUuid, lastBlock, count, touched);
+    }
+
+    Attempt narrowedTo(Map<String, String> partitions) {
+        return new Attempt(name, began, was, sourceUuid, oldUuid, newUuid, lastBlock, rows, partitions);
     }
 
     /** The source's rows from before the cut. */

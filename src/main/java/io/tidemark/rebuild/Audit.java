@@ -5,7 +5,6 @@ import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Design.Change;
-import io.tidemark.rebuild.Progress.Purpose;
 import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Step;
@@ -25,7 +24,7 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
 
     private static final Logger LOG = Logger.getLogger(Audit.class);
     private static final String NOTE = "view_being_verified";
-    private static final Progress START = Progress.start(new Request(Purpose.REBUILD, Change.NONE, List.of()), 0);
+    private static final Progress START = Progress.start(Request.WHOLE, 0);
 
     static void tidy(ClickHouse clickHouse, Notes notes) {
         notes.all(NOTE, Underway.class).forEach((job, underway) -> {

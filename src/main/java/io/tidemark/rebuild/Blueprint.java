@@ -59,6 +59,22 @@ record Blueprint(
         return outputs.stream().filter(output -> output.name().equals(name)).findFirst();
     }
 
+    /** Whether the two tables are evidently partitioned by unrelated columns, so that equal ids mean nothing. */
+    boolean partitionsDiverge() {
+        return old.columns().stream()
+                .filter(Column::inPartitionKey)
+                .allMatch(column -> query.expressionOf(column.name())
+                        .filter(expression -> !namesSourcePartitionKey(expression))
+                        .isPresent());
+    }
+
+    private boolean namesSourcePartitionKey(List<Token> expression) {
+        return Token.groups(expression, false)
+                .flatMap(List::stream)
+                .flatMap(token -> source.column(token.name()).stream())
+                .anyMatch(Column::inPartitionKey);
+    }
+
     /** The query, less the columns that the target lacks: a standing view may have such, but a new one may not. */
     String storedSelect() {
         return storesAllOutputs

@@ -18,6 +18,8 @@ import java.util.stream.Collectors;
 final class Coverage {
     record Blocks(long first, long last) {}
 
+    private static final String PERIOD = "(19|20)\\d\\d(\\d\\d){0,2}";
+
     private final Site site;
     private final Blueprint blueprint;
     private final Attempt attempt;
@@ -27,6 +29,7 @@ final class Coverage {
     private final boolean thinned;
     private final boolean expires;
     private final String firstUnexpired;
+    private final Set<String> begunAgain;
     private final NavigableSet<String> doubtful;
 
     Coverage(Site site, Attempt attempt) {
@@ -48,6 +51,7 @@ final class Coverage {
                 .map(Part::partitionId)
                 .findFirst()
                 .orElse("~");
+        this.begunAgain = begunAgain(site.parts(blueprint.source().name()));
         this.doubtful = site.parts(attempt.before()).partitions();
         doubtful.removeIf(this::isWholeInSource);
     }
@@ -72,8 +76,8 @@ final class Coverage {
     /** Whether a suspect's drift looks like lost history: keys that are gone, or other totals at the source's far end. */
     boolean isAtStake(Drift drift) {
         boolean totals = blueprint.target().addsUp() || !blueprint.query().isRowWise();
-        return drift.stray() > 0
-                || (drift.changed() > 0 && (thinned || (totals && oldest().contains(drift.partitionId()))));
+        boolean farEnd = oldest().contains(drift.partitionId()) || begunAgain.contains(feeder(drift.partitionId()));
+        return drift.stray() > 0 || (drift.changed() > 0 && (thinned || (totals && farEnd)));
     }
 
     /**
@@ -104,9 +108,30 @@ final class Coverage {
                 : "1";
     }
 
-    /** The source has this very partition, and its TTL has not reached it. */
-    private boolean isWholeInSource(String partition) {
-        boolean aligned = partition.matches("(19|20)\\d\\d(\\d\\d){0,2}")
+    /** The source's partition that alone feeds one of the target's: the one that was traced, or else its namesake. */
+    private String feeder(String partition) {
+        return attempt.touched().getOrDefault(partition, partition);
+    }
+
+    /**
+     * A late row brings a dropped partition back, without its history. So where the source's first blocks are gone, a
+     * period is in doubt if it lies before that of the earliest block and has under half as many rows.
+     */
+    private static Set<String> begunAgain(Parts parts) {
+        Part earliest =
+                parts.all().stream().min(Comparator.comparingLong(Part::first)).orElse(null);
+        if (earliest == null || earliest.first() == 1 || !earliest.partitionId().matches(PERIOD)) {
+            return Set.of();
+        }
+        Set<String> earlier = parts.partitions().headSet(earliest.partitionId());
+        earlier.removeIf(partition -> parts.rowsIn(partition) * 2 >= parts.rowsIn(earliest.partitionId()));
+        return earlier;
+    }
+
+    /** The source has the partition that feeds this one, and neither its TTL nor a drop has reached that. */
+    private boolean isWholeInSource(String targetPartition) {
+        String partition = feeder(targetPartition);
+        boolean aligned = partition.matches(PERIOD)
                 || (!partition.equals("all")
                         && !expires
                         && blueprint
@@ -115,6 +140,8 @@ final class Coverage {
                                 .equals(blueprint.old().partitionKey()));
         return aligned
                 && sourcePartitions.contains(partition)
+                && !begunAgain.contains(partition)
+                && !blueprint.partitionsDiverge()
                 && !thinned
                 && (!expires || partition.compareTo(firstUnexpired) > 0);
     }

@@ -134,7 +134,8 @@ final class Cut {
                 old.table.uuid(),
                 newUuid,
                 source.lastBlock,
-                site.parts(names.snapshot()).rows()));
+                site.parts(names.snapshot()).rows(),
+                Map.of()));
     }
 
     /** After {@link #make}, the source's parts that the snapshot was taken from; empty if they changed meanwhile. */

@@ -70,6 +70,13 @@ record Parts(List<Part> all) {
         return all.stream().mapToLong(Part::rows).sum();
     }
 
+    long rowsIn(String partitionId) {
+        return all.stream()
+                .filter(part -> part.partitionId().equals(partitionId))
+                .mapToLong(Part::rows)
+                .sum();
+    }
+
     long mostInOnePartition() {
         return all.stream().collect(Collectors.groupingBy(Part::partitionId, Collectors.counting())).values().stream()
                 .reduce(0L, Math::max);

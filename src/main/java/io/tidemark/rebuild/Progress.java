@@ -19,7 +19,9 @@ record Progress(
     }
 
     /** @param partitions those to rebuild; empty for all */
-    record Request(Purpose purpose, Change change, List<String> partitions) {}
+    record Request(Purpose purpose, Change change, List<String> partitions) {
+        static final Request WHOLE = new Request(Purpose.REBUILD, Change.NONE, List.of());
+    }
 
     /** The server's time and the source's last block, just before the swap. */
     record Mark(long time, long lastBlock) {}

@@ -1,5 +1,6 @@
 package io.tidemark.rebuild;
 
+import com.google.common.base.Splitter;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Durations;
 import io.tidemark.clickhouse.ChTable;
@@ -15,6 +16,7 @@ import io.tidemark.run.RemovalLimit;
 import io.tidemark.run.Step;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -135,10 +137,27 @@ final class Rebuild {
         }
         step.expect(attempt.rows());
         List<String> chosen = progress.request().partitions();
+        if (progress.request().equals(Request.WHOLE)) {
+            attempt = attempt.narrowedTo(touched(site, attempt));
+            chosen = List.copyOf(attempt.touched().keySet());
+        }
         String wanted = chosen.isEmpty() ? "1" : new Coverage(site, attempt).filterFor(chosen);
         return progress.filling(
                 attempt,
                 Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot(), wanted), restored));
+    }
+
+    /** A sync names the partitions of the source in which it has replaced or removed rows. */
+    private Map<String, String> touched(Site site, Attempt attempt) {
+        Blueprint blueprint = site.blueprint();
+        return site.step()
+                .options()
+                .get("source_partitions")
+                .map(ids -> new Lineage(blueprint, Survey.describe(clickHouse, blueprint.storedSelect()))
+                        .fedBy(
+                                Splitter.on(',').splitToList(ids),
+                                site.parts(attempt.before()).partitions()))
+                .orElse(Map.of());
     }
 
     private Progress fill(Site site, Progress progress) {

@@ -33,7 +33,6 @@ record RebuildJob(Definition<RebuildSpec> definition, ClickHouse clickHouse, Red
         return view().toString();
     }
 
-    /** A run with {@code source_partitions} rebuilds the whole view, which includes what those feed. */
     @Override
     public List<String> options() {
         return List.of("no_swap", "promote", "revert", "partition", "source_partitions");

@@ -179,10 +179,10 @@ final class RebuildWork implements Work {
                     .toList());
         }
         Review review = progress.review();
+        boolean whole = progress.request().partitions().isEmpty()
+                && progress.attempt().touched().isEmpty();
         String summary = switch (progress.request().purpose()) {
-            case REBUILD ->
-                "rebuilt " + view
-                        + (progress.request().partitions().isEmpty() ? "" : " in " + Review.named(review.rebuilt()));
+            case REBUILD -> "rebuilt " + view + (whole ? "" : " in " + Review.named(review.rebuilt()));
             case REVERT -> "reverted " + view;
             case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
         };

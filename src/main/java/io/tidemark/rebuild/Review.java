@@ -31,6 +31,10 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
                 .flatMap(table -> site.parts(table).all().stream())
                 .toList();
         NavigableSet<String> rebuilt = chosen.isEmpty() ? new Parts(parts).partitions() : identify(chosen, parts);
+        boolean narrowed = !attempt.touched().isEmpty();
+        if (narrowed) {
+            rebuilt.retainAll(attempt.touched().keySet());
+        }
         Comparison comparison = new Comparison(site, attempt);
         Coverage coverage = new Coverage(site, attempt);
         NavigableSet<String> spared = coverage.uncovered();
@@ -57,7 +61,7 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
             spared.clear();
         }
         rebuilt.removeAll(spared);
-        if (!spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
+        if (!narrowed && !spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
             throw atStake(blueprint, spared, "to give it up, name them with --partition and add --force");
         }
         Loss loss = comparison.loss(rebuilt);
@@ -90,6 +94,9 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
     }
 
     static String named(Collection<String> partitions) {
+        if (partitions.isEmpty()) {
+            return "no partition";
+        }
         return String.join(", ", partitions.stream().limit(MOST_NAMED).toList())
                 + (partitions.size() > MOST_NAMED ? " and " + (partitions.size() - MOST_NAMED) + " more" : "");
     }

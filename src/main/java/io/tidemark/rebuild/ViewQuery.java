@@ -154,6 +154,32 @@ final class ViewQuery {
                 .toList();
     }
 
+    /** The expression of an output column, if every column that it names is certainly the source's own. */
+    Optional<List<Token>> expressionOf(String output) {
+        List<Token> level = levels.getFirst();
+        if (levels.size() > 1 || !groupsOnce() || Token.has(level, "WITH", "JOIN", "ROLLUP", "CUBE", "GROUPING")) {
+            return Optional.empty();
+        }
+        List<List<Token>> items = Token.splitAtCommas(level.subList(Token.find(level, 0, "SELECT") + 1, from(level)));
+        return items.stream()
+                .filter(item -> nameOf(item).equals(output))
+                .findFirst()
+                .filter(item -> !usesAliases(item))
+                .map(item -> item.subList(0, Token.find(item, 0, "AS")));
+    }
+
+    /** Whether an item of the select list names an alias other than its own, which would hide a column of that name. */
+    private boolean usesAliases(List<Token> item) {
+        Set<String> aliases = Token.groups(tokens, true)
+                .flatMap(group -> IntStream.range(1, group.size())
+                        .filter(i -> Token.at(group, i - 1, "AS"))
+                        .mapToObj(group::get))
+                .filter(alias -> !alias.equals(item.getLast()))
+                .map(Token::name)
+                .collect(Collectors.toSet());
+        return Token.groups(item, true).flatMap(List::stream).anyMatch(token -> aliases.contains(token.name()));
+    }
+
     /** Follows the leftmost FROM through subqueries and CTEs, as ClickHouse does. */
     private TableName descend(List<Token> level, Map<String, List<Token>> ctes) {
         if (level.size() == 1 && level.getFirst().isQuery()) {

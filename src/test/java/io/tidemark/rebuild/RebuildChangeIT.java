@@ -86,21 +86,29 @@ class RebuildChangeIT {
                 INSERT INTO week SELECT now() - number * 3600, 1 FROM numbers(24 * 365);
                 ALTER TABLE week MODIFY TTL at + INTERVAL 45 DAY SETTINGS mutations_sync = 1;
                 INSERT INTO year_mv SELECT max(day), 1000 FROM year_mv;
+                CREATE TABLE builds (begun Date, ended Date) ENGINE = MergeTree PARTITION BY toYYYYMM(begun) ORDER BY begun;
+                CREATE MATERIALIZED VIEW ended_mv ENGINE = SummingMergeTree PARTITION BY toYYYYMM(ended) ORDER BY ended
+                AS SELECT ended, count() AS n FROM builds GROUP BY ended;
+                INSERT INTO builds VALUES ('2026-01-31', '2026-02-01');
+                INSERT INTO builds VALUES ('2026-02-05', '2026-02-05');
+                ALTER TABLE builds DROP PARTITION 202601;
                 CREATE TABLE right ENGINE = Memory AS %2$s;
                 ALTER TABLE hits DROP PARTITION 202601;
                 INSERT INTO daily VALUES ('2026-02-01', 1, 1000, 1);
                 INSERT INTO own_mv VALUES ('2026-02-01', 1, 1000, 1);
                 """.formatted(Views.DAILY_TABLE, Views.DAILY));
-        jobs("daily", "own", "year", "totals", "flat");
+        jobs("daily", "own", "year", "totals", "flat", "ended");
         String totals = box.ch("SELECT * FROM totals_mv FINAL ORDER BY site");
 
-        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat")
+        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat", "ended")
                 .exited(2);
 
         assertThat(run.out()).contains("does not cover them: 202601");
         assertThat(run.err())
                 .containsPattern("totals: .* may hold history .*: all;")
-                .containsPattern("flat: .* may hold history");
+                .containsPattern("flat: .* may hold history")
+                .containsPattern("ended: .* may hold history");
+        assertThat(box.ch("SELECT sum(n) FROM ended_mv")).isEqualTo("2");
         views.assertSame("SELECT * FROM daily FINAL", "SELECT * FROM right");
         views.assertSame("SELECT day, site, sum(total), sum(n) FROM own_mv GROUP BY day, site", "SELECT * FROM right");
         assertThat(box.ch("SELECT sum(total) FROM year_mv")).isEqualTo("8760");
@@ -110,6 +118,10 @@ class RebuildChangeIT {
 
         box.succeed("run", "totals", "--partition", "all", "--force");
         views.assertSame("SELECT * FROM totals_mv FINAL", "SELECT site, sum(amount) FROM hits GROUP BY site");
+
+        box.ch("INSERT INTO hits VALUES (1, '2026-01-10 10:00:00', 1, 1)"); // the dropped partition is back
+        assertThat(box.succeed("run", "daily", "--force").out()).contains("does not cover them: 202601");
+        assertThat(box.ch("SELECT sum(n) FROM daily")).isEqualTo("60001");
     }
 
     @Test

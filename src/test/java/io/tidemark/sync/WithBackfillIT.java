@@ -158,8 +158,12 @@ class WithBackfillIT {
     @Test
     void summingViewsAreNeverInflatedUnaskedAndAreRebuiltAtMostHourly() {
         tables.source("items", 10);
+        box.pg("UPDATE items SET day = '2024-03-05' WHERE id = 2; UPDATE items SET day = '2023-07-01' WHERE id > 8");
         tables.outbox("items");
         box.ch("CREATE TABLE items " + Tables.MARKED + " PARTITION BY toYear(day) ORDER BY (state, id);\n" + COUNTED);
+        byDay("yearly", "day", "toYear(at)");
+        byDay("monthly", "toStartOfMonth(day)", "at");
+        byDay("shifted", "day + 365", "toYear(at)");
         box.jobs("jobs: {items: {kind: sync, from: items}, late: {kind: sync, from: items, changed_at: updated_at}}");
         assertThat(box.run("run", "items", "late").exited(2).err()).contains("counts_mv", "rebuild_views");
         assertThat(box.state("items") + " " + box.state("late")).isEqualTo("done new");
@@ -168,13 +172,19 @@ class WithBackfillIT {
         assertThat(box.run("run", "items").exited(2).err()).contains("counts_mv", "rebuild_views");
         assertThat(counts()).isEqualTo("open|10");
 
+        // A rebuild of 2023 would take these out. Row 1 moves to a year that needs none, and row 2 empties its month.
+        for (String table : new String[] {"yearly", "monthly", "shifted"}) {
+            box.ch("INSERT INTO %1$s SELECT min(at), 100 FROM %1$s".formatted(table));
+        }
+        box.pg("UPDATE items SET day = '2025-02-01' WHERE id = 1");
         box.jobs("jobs: {items: {kind: sync, from: items, rebuild_views: true}}");
         box.succeed("run", "items");
         assertThat(counts()).isEqualTo("closed|1\nopen|8");
-        String rebuilds =
-                "SELECT options::json -> 'values' ->> 'source_partitions' FROM tidemark.run WHERE job LIKE 'rebuild:%'";
-        assertThat(box.pg(rebuilds)).isEqualTo("2024");
+        assertThat(days("yearly")).isEqualTo("2023-07-01|102\n2024-01-01|6\n2025-02-01|1");
+        assertThat(days("monthly")).isEqualTo("2023-07-01|102\n2024-01-01|6\n2025-02-01|1");
+        assertThat(days("shifted")).isEqualTo("2024-06-30|2\n2024-12-31|6\n2026-02-01|1");
 
+        box.ch("DROP VIEW yearly_mv;\nDROP VIEW monthly_mv;\nDROP VIEW shifted_mv");
         box.pg("UPDATE items SET note = 'second' WHERE id = 3");
         box.succeed("run", "items");
         assertThat(counts()).isEqualTo("closed|1\nopen|9");
@@ -204,6 +214,17 @@ class WithBackfillIT {
         eventually("the flag is down", () -> tables.flags().isEmpty());
         assertThat(counts()).isEqualTo("open|10");
         tables.assertEqual("items");
+    }
+
+    private void byDay(String table, String day, String partitionKey) {
+        box.ch("""
+                CREATE TABLE %1$s (at Date, n UInt64) ENGINE = SummingMergeTree PARTITION BY %3$s ORDER BY at;
+                CREATE MATERIALIZED VIEW %1$s_mv TO %1$s AS SELECT %2$s AS at, count() AS n FROM items GROUP BY at
+                """.formatted(table, day, partitionKey));
+    }
+
+    private String days(String table) {
+        return box.ch("SELECT at, sum(n) FROM " + table + " GROUP BY at ORDER BY at");
     }
 
     private String counts() {
