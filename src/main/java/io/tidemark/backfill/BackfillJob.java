@@ -91,7 +91,8 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
     @Override
     public void retry(Step step, List<Reject> rejects) {
         Backfill backfill = settled(step, false);
-        backfill.source(step).retry(backfill.writer(), rejects);
+        PgSource source = backfill.source(step);
+        source.retry(backfill.writer(), source.retryKeyless(rejects));
     }
 
     private Backfill settled(Step step, boolean repairing) {

@@ -9,6 +9,7 @@ import io.tidemark.run.Outcome;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.transfer.ChunkSize;
+import io.tidemark.transfer.Delivered;
 import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
 import io.tidemark.transfer.Pace;
@@ -52,6 +53,7 @@ final class Chunks {
     Outcome copyNext(Step step) {
         return backfill.throttle()
                 .hold(step)
+                .or(() -> Delivered.awaitReplay(step, backfill.postgres(), backfill.target()))
                 .orElseGet(() -> size.withMemory(() -> {
                     Block block = Optional.ofNullable(spareBlocks.poll())
                             .map(SoftReference::get)

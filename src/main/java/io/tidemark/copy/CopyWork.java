@@ -30,6 +30,7 @@ final class CopyWork implements Work {
     @Override
     public List<Unit> units() {
         boolean hadRows = copy.checkStart();
+        new Twins(copy.documents()).refuseAnyMerged();
         boolean rebuildViews = hadRows
                 && copy.target().isReplacing()
                 && copy.spec().rebuildViews().orElse(false);

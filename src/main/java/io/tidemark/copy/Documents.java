@@ -85,6 +85,14 @@ record Documents(Mongo mongo, String database, List<SourceCollection> collection
         }
     }
 
+    /** As {@link #find}, in every collection. */
+    void findInAll(List<byte[]> ids, Consumer<Page> consumer) {
+        List<BsonValue> candidates = ids.stream().flatMap(id -> Ids.candidates(id).stream()).toList();
+        if (!candidates.isEmpty()) {
+            collections.forEach(collection -> convert(collection, collection.withIds(candidates), Long.MAX_VALUE, consumer));
+        }
+    }
+
     /** The hashes of those of the block's keys that more than one document has. */
     Set<Long> sharedKeys(Block keys) {
         Set<Long> seen = new HashSet<>();
@@ -99,12 +107,13 @@ record Documents(Mongo mongo, String database, List<SourceCollection> collection
         return shared;
     }
 
-    private Key keyOf(Block rows, int row) {
-        boolean named = layout.namesCollection();
-        Vector id = rows.column(named ? 1 : 0);
+    byte[] idOf(Block rows, int row) {
+        Vector id = rows.column(layout.namesCollection() ? 1 : 0);
         boolean bytes = !id.isNull(row) && id.wireType().contains("String");
-        return new Key(
-                named ? String.valueOf(rows.column(0).text(row)) : "",
-                bytes ? id.binary(row) : String.valueOf(id.text(row)).getBytes(StandardCharsets.UTF_8));
+        return bytes ? id.binary(row) : String.valueOf(id.text(row)).getBytes(StandardCharsets.UTF_8);
+    }
+
+    private Key keyOf(Block rows, int row) {
+        return new Key(layout.namesCollection() ? String.valueOf(rows.column(0).text(row)) : "", idOf(rows, row));
     }
 }

@@ -18,6 +18,9 @@ public interface Notes {
     /** The notes of this name, by job. */
     <T> Map<String, T> all(String name, Class<T> type);
 
+    /** The notes of all jobs whose names begin in this way. */
+    <T> List<T> startingWith(String prefix, Class<T> type);
+
     /** Whether the ownership with this fencing number is still alive. */
     boolean isAlive(long fence);
 

@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Step;
 import java.util.List;
 
@@ -33,4 +34,7 @@ interface Feed {
     List<String> sql();
 
     List<String> risks();
+
+    /** As {@code Source.refuseUnwanted}. */
+    default void refuseUnwanted(Block keys) {}
 }

@@ -8,6 +8,7 @@ import io.tidemark.run.Outcome;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.transfer.ChunkSize;
+import io.tidemark.transfer.Delivered;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.Rejects;
 import io.tidemark.transfer.RowReader;
@@ -104,6 +105,7 @@ final class Mirror {
         }
 
         Optional<Outcome> deliver(List<List<String>> keys) {
+            Delivered.record(step, sync.job(), lane, sync.postgres(), target);
             List<String> copying = backfills.copying();
             besideBackfill = !copying.isEmpty();
             Optional<Outcome> hold = backfills.awaitChunks(step, copying);

@@ -1,11 +1,16 @@
 package io.tidemark.sync;
 
+import io.tidemark.base.Refusal;
+import io.tidemark.clickhouse.Block;
 import io.tidemark.postgres.Indexes;
 import io.tidemark.postgres.Indexes.Index;
 import io.tidemark.postgres.PgSql;
+import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
 import io.tidemark.run.Step;
+import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Outbox;
+import io.tidemark.transfer.RowReader;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -34,9 +39,9 @@ final class OutboxFeed implements Feed {
             SELECT writer, count(*) FROM (SELECT xmin AS writer%s LIMIT %d) newest
             GROUP BY writer HAVING count(*) <= %d ORDER BY count(*) LIMIT %3$d
             """;
-    private static final String LAZY_TRIGGERS = """
-            SELECT t.tgname FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid
-            WHERE t.tgrelid = ?::oid AND strpos(f.prosrc, ?) > 0 AND f.prosrc ~* 'on\\s+conflict[^;]*do\\s+(nothing|update[^;]*\\mwhere\\M)'
+    private static final String NEVER_QUEUED = """
+            SELECT 1 FROM %s tidemark_row
+            WHERE %s AND NOT EXISTS (SELECT FROM %s tidemark_event WHERE (%s) = (%s)) LIMIT 1
             """;
     private static final long NEAR = 10_000;
     private static final long FAR = 5_000_000;
@@ -62,6 +67,7 @@ final class OutboxFeed implements Feed {
                 .map(Index::columns)
                 .filter(columns -> !columns.getFirst().equals(leading))
                 .orElse(outbox.keyNames());
+        OutboxTriggers.refuseLazy(session, sync.mapping().source(), outbox);
         // A privilege that is missing would otherwise show only after the first rows were sent.
         session.execute("EXPLAIN " + acknowledgement("ctid IS NULL"));
     }
@@ -174,27 +180,47 @@ final class OutboxFeed implements Feed {
 
     @Override
     public List<String> risks() {
-        List<String> risks = new ArrayList<>();
-        sync.postgres().session(session -> {
-            List<Index> indexes = Indexes.of(session, outbox.table());
-            boolean partial = outbox.processed().isPresent();
-            if (indexes.stream()
-                    .noneMatch(index -> index.columns().getFirst().equals(order.getFirst())
-                            && index.predicate().isPresent() == partial)) {
-                risks.add(
+        boolean partial = outbox.processed().isPresent();
+        boolean indexed = sync.postgres().session(session -> Indexes.of(session, outbox.table())).stream()
+                .anyMatch(index -> index.columns().getFirst().equals(order.getFirst())
+                        && index.predicate().isPresent() == partial);
+        return indexed
+                ? List.of()
+                : List.of(
                         "No index lists the pending events in order, so each look may read the whole outbox.\nCREATE INDEX ON %s (%s)%s"
                                 .formatted(
                                         outbox.table().sql(),
                                         PgSql.names(outbox.keyNames()),
                                         partial ? " WHERE " + outbox.pending() : ""));
-            }
-            return risks.addAll(session.list(
-                    LAZY_TRIGGERS,
-                    row -> "The trigger " + row.getString(1)
-                            + " leaves an event that is already pending as it is, so a change that commits while that event is being sent is lost. Use ON CONFLICT DO UPDATE with no WHERE.",
-                    sync.mapping().source().oid(),
-                    outbox.table().name()));
-        });
-        return risks;
+    }
+
+    /** An application may queue only some rows, and without {@code where} nothing but its events tells which. */
+    @Override
+    public void refuseUnwanted(Block keys) {
+        Mapping mapping = sync.mapping();
+        if (sync.spec().where().isPresent()) {
+            return;
+        }
+        String sql = NEVER_QUEUED.formatted(
+                mapping.source().sql(),
+                new RowReader(mapping).hasKeyOf(keys),
+                outbox.table().sql(),
+                asTexts("tidemark_event", outbox.key()),
+                asTexts("tidemark_row", mapping.key()));
+        if (sync.postgres()
+                .snapshot(
+                        Sync.CHECK_TIMEOUT,
+                        session -> !OutboxTriggers.queueEveryRow(session, mapping.source(), outbox)
+                                && session.first(sql, _ -> true).isPresent())) {
+            throw new Refusal(
+                    "%s lacks rows for which %s holds no event, so they may not belong there; give the sync a where that says which rows do, or where: 'true' for all"
+                            .formatted(sync.target().name(), outbox.table().sql()));
+        }
+    }
+
+    private static String asTexts(String table, List<PgTable.Column> columns) {
+        return columns.stream()
+                .map(column -> table + "." + PgSql.name(column.name()) + "::text")
+                .collect(Collectors.joining(", "));
     }
 }

@@ -66,6 +66,11 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
         return rows.isWholeKey(count);
     }
 
+    @Override
+    public void refuseUnwanted(Block keys) {
+        feed.refuseUnwanted(keys);
+    }
+
     /** Waits for a pass that begins from now on, as long as changes are waiting and the job shows signs of life. */
     @Override
     public void awaitDelivery() {

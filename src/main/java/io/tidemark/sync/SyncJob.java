@@ -93,8 +93,10 @@ final class SyncJob implements Job, Outbox.Drain {
 
     @Override
     public void retry(Step step, List<Reject> rejects) {
-        new Mirror(existing()).retry(step, rejects.stream().map(Rejects::keyOf).toList());
-        rejects.forEach(reject -> step.resolve(reject.key()));
+        Sync sync = existing();
+        List<Reject> keyed = sync.source(step).retryKeyless(rejects);
+        new Mirror(sync).retry(step, keyed.stream().map(Rejects::keyOf).toList());
+        keyed.forEach(reject -> step.resolve(reject.key()));
     }
 
     @Override

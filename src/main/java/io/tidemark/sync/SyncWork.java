@@ -2,6 +2,7 @@ package io.tidemark.sync;
 
 import com.google.common.base.Suppliers;
 import io.tidemark.base.Fault;
+import io.tidemark.postgres.PgTable;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Outcome;
@@ -207,6 +208,9 @@ final class SyncWork implements Work {
     }
 
     private Outcome end(Step step, Round round, Pass pass) {
+        if (sync.mapping().key().stream().anyMatch(PgTable.Column::nullable) && feed.walk(pass).hasKeyless()) {
+            sync.source(step).setAsideKeyless();
+        }
         feed.complete(step, pass);
         step.remember(CAUGHT_UP, pass.began());
         if (!hasBegunPass) {

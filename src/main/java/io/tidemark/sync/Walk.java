@@ -61,6 +61,12 @@ record Walk(
         return position(from("true") + orderBy(" DESC"));
     }
 
+    /** Whether any row is left out for a NULL in its key. */
+    boolean hasKeyless() {
+        String keyless = key.stream().map(column -> PgSql.name(column) + " IS NULL").collect(Collectors.joining(" OR "));
+        return !query("SELECT 1 FROM %s WHERE %s AND (%s) LIMIT 1".formatted(table, filter, keyless), _ -> true).isEmpty();
+    }
+
     long count(long most) {
         return query(
                         "SELECT count(*) FROM (SELECT" + from("true") + " LIMIT " + most + ") some_rows",

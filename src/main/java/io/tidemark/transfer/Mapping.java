@@ -11,6 +11,7 @@ import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.PgType;
 import io.tidemark.postgres.Session;
+import io.tidemark.run.Reject;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -187,15 +188,27 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
 
     /** Refuses if, of the rows that meet the condition, one has no key or would be merged with another. */
     public void refuseLostRows(Session session, String condition) {
+        keyless(session, condition).ifPresent(reject -> {
+            throw new Refusal(reject.cause());
+        });
+        refuseMergedRows(session, condition);
+    }
+
+    /** One reject for all the rows that meet the condition and have a NULL in their key, if there are any. */
+    Optional<Reject> keyless(Session session, String condition) {
         for (PgTable.Column column : key) {
             String nulls = "SELECT 1 FROM %s WHERE %s IS NULL AND %s LIMIT 1"
                     .formatted(source.sql(), PgSql.name(column.name()), condition);
             if (column.nullable() && session.first(nulls, _ -> true).isPresent()) {
-                throw new Refusal("the key column " + column.name() + " is NULL in some rows, which could not be found"
-                        + " again; set another key, or leave them out with where");
+                return Optional.of(new Reject(
+                        Rejects.KEYLESS,
+                        column.name(),
+                        "the key column " + column.name() + " is NULL in some rows, which could not be found"
+                                + " again; set another key, or leave them out with where",
+                        "[]"));
             }
         }
-        refuseMergedRows(session, condition);
+        return Optional.empty();
     }
 
     /**

@@ -71,6 +71,7 @@ public final class PgSource implements Source {
 
     @Override
     public void scan(Consumer<Block> rows, Consumer<Reject> misfits) {
+        keyless().ifPresent(misfits);
         AtomicReference<Optional<Range>> rest = new AtomicReference<>(Optional.of(Range.ALL));
         Together.run(Collections.nCopies(READERS, () -> {
             Block block = mapping.target().newBlock();
@@ -100,6 +101,26 @@ public final class PgSource implements Source {
     @Override
     public Instant fetch(Block keys, BiConsumer<Block, Instant> rows) {
         return stream(reader.hasKeyOf(keys), mapping.target().newBlock(), BYTES_PER_FETCH, _ -> {}, rows);
+    }
+
+    /** Stages the reject for rows that have no key, unless it was waived, or closes it if there are none. */
+    public void setAsideKeyless() {
+        keyless()
+                .filter(reject -> step.waived(List.of(reject.key())).isEmpty())
+                .ifPresentOrElse(step::reject, () -> step.resolve(Rejects.KEYLESS));
+    }
+
+    /** Looks again for rows that have no key, if their reject is among these, and returns the others. */
+    public List<Reject> retryKeyless(List<Reject> rejects) {
+        List<Reject> keyed = rejects.stream().filter(reject -> !Rejects.keyOf(reject).isEmpty()).toList();
+        if (keyed.size() < rejects.size()) {
+            setAsideKeyless();
+        }
+        return keyed;
+    }
+
+    private Optional<Reject> keyless() {
+        return postgres.transaction(TIMEOUT, session -> mapping.keyless(session, scope.condition()));
     }
 
     /** Tries rejects again, as {@code Job.retry} asks. */

@@ -6,6 +6,9 @@ import java.util.List;
 
 /** Rejects of rows that are known by the texts of their key's columns. */
 public final class Rejects {
+    /** The key of the one reject that stands for all rows with a NULL in theirs. */
+    static final String KEYLESS = "(no key)";
+
     private Rejects() {}
 
     public static Reject of(List<String> key, String column, String cause) {

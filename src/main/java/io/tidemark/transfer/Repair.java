@@ -42,6 +42,10 @@ public final class Repair {
     }
 
     void rewrite(Block keys, Look look, long targetRows) {
+        Block missing = keys.keys(row -> look.type(keys.keyHash(row)) == Verdict.Type.MISSING);
+        if (!missing.isEmpty()) {
+            source.refuseUnwanted(missing);
+        }
         Block strays = keys.keys(row -> look.standings().get(keys.keyHash(row)) == Standing.REMOVABLE);
         for (int row = 0; row < strays.rows(); row++) {
             strayRows += look.theirs().of(strays.keyHash(row)).rows();

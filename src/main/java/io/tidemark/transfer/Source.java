@@ -43,4 +43,7 @@ public interface Source {
 
     /** Returns once changes that were on their way to the target, when it was called, have had time to arrive. */
     void awaitDelivery();
+
+    /** Refuses a repair that is about to add the rows with these keys, unless it is sure that they belong. */
+    default void refuseUnwanted(Block keys) {}
 }

@@ -99,11 +99,7 @@ class GentleIT {
                   replica: {kind: backfill, from: t, to: replica, max_replica_lag: 1h}
                 """);
 
-        Sandbox.query(standby, "SELECT pg_wal_replay_pause()");
-        eventually(
-                "replay has paused",
-                () -> Sandbox.query(standby, "SELECT pg_get_wal_replay_pause_state()")
-                        .equals("paused"));
+        pauseReplay(standby);
         box.write("stall", "");
         for (int id = -1; id >= -3; id--) {
             Sandbox.query(primary, "INSERT INTO t VALUES (" + id + "); SELECT pg_switch_wal()");
@@ -137,6 +133,32 @@ class GentleIT {
     }
 
     @Test
+    void aStandbyBringsBackNoRowThatASyncHasRemoved() throws Exception {
+        int primaryPort = Servers.freePort();
+        int standbyPort = Servers.freePort();
+        box.write("password", "test");
+        tool("initdb -D primary -U test --pwfile password -A scram-sha-256 -E UTF8 --no-sync --wal-segsize 1");
+        Connection primary = start("primary", primaryPort, "");
+        Sandbox.query(primary, TABLE + "; CREATE ROLE reader LOGIN PASSWORD 'reader'; GRANT SELECT ON t TO reader");
+        tool("pg_basebackup -D standby -R -c fast --no-sync -d postgres://test:test@127.0.0.1:" + primaryPort);
+        Connection standby = start("standby", standbyPort, "");
+        pauseReplay(standby);
+        box.set("TIDEMARK_LEDGER_URL", box.postgresUrl(Servers.POSTGRES_PORT));
+        box.jobs("jobs: {t: {kind: backfill, from: t, max_replica_lag: 1h}, follow: {kind: sync, from: t}}");
+        Sandbox.query(primary, "DELETE FROM t WHERE id = 7; CREATE TABLE t_outbox AS SELECT 7 AS id");
+        box.set("TIDEMARK_POSTGRES_URL", "postgres://test:test@127.0.0.1:" + primaryPort + "/postgres");
+        box.succeed("run", "follow");
+
+        box.set("TIDEMARK_POSTGRES_URL", "postgres://reader:reader@127.0.0.1:" + standbyPort + "/postgres");
+        Program held = box.start("run", "t");
+        awaitHold("the standby has not replayed what follow has delivered");
+        Sandbox.query(standby, "SELECT pg_wal_replay_resume()");
+
+        held.exited(0);
+        assertThat(box.ch("SELECT count(), countIf(id = 7) FROM t FINAL")).isEqualTo("11999|0");
+    }
+
+    @Test
     void holdsWhileTheTableIsVacuumedAgainstWraparound() throws Exception {
         int port = Servers.freePort();
         box.write("password", "test");
@@ -160,6 +182,14 @@ class GentleIT {
 
         awaitHold("a vacuum to prevent wraparound has scanned \\d+% of t");
         assertThat(box.rows("t")).isZero();
+    }
+
+    private static void pauseReplay(Connection standby) throws Exception {
+        Sandbox.query(standby, "SELECT pg_wal_replay_pause()");
+        eventually(
+                "replay has paused",
+                () -> Sandbox.query(standby, "SELECT pg_get_wal_replay_pause_state()")
+                        .equals("paused"));
     }
 
     private void tool(String command) throws IOException, InterruptedException {

@@ -218,6 +218,36 @@ class CopyIT {
                 .isEqualTo("3|0");
     }
 
+    @Test
+    void aReplacingTargetNeverMergesTwoDocuments() {
+        source.insert("mixed", 20_000, "{_id: %d}"::formatted);
+        source.insert("mixed", "{_id: '12345'}");
+        source.insert("apart", 3_000, "{_id: %d}"::formatted);
+        source.insert("apart", "{_id: 'x'}");
+        source.insert("part_a", 10_000, "{_id: %d}"::formatted);
+        source.insert("part_b", 10_000, i -> "{_id: %d}".formatted(i + 9_999));
+        box.ch("""
+                CREATE TABLE mixed (_id String) ENGINE = ReplacingMergeTree ORDER BY _id;
+                CREATE TABLE apart (_id String) ENGINE = ReplacingMergeTree ORDER BY _id;
+                CREATE TABLE unsorted (_id String, _collection String) ENGINE = ReplacingMergeTree ORDER BY _id;
+                CREATE TABLE sorted (_id String, _collection String) ENGINE = ReplacingMergeTree ORDER BY (_collection, _id)""");
+        jobs("""
+                  mixed: {kind: copy, from: $db.mixed}
+                  apart: {kind: copy, from: $db.apart}
+                  created: {kind: copy, from: $db.mixed, to: created}
+                  unsorted: {kind: copy, from: $db.part_*, to: unsorted}
+                  sorted: {kind: copy, from: $db.part_*, to: sorted}
+                """);
+
+        Program run = box.run("run", "mixed", "apart", "created", "unsorted", "sorted");
+
+        assertThat(run.exited(2).err()).contains("two documents have the _id 12345", "two documents have the _id 9999");
+        assertThat(box.ch("SELECT count() FROM merge('^(mixed|unsorted)$')")).isEqualTo("0");
+        assertThat(box.ch("SELECT count() FROM apart FINAL")).isEqualTo("3001");
+        assertThat(box.ch("SELECT count() FROM sorted FINAL")).isEqualTo("20000");
+        assertThat(box.ch("SELECT count() FROM created")).isEqualTo("20001");
+    }
+
     private void jobs(String yaml) {
         box.jobs("jobs:\n" + yaml.replace("$db", box.name));
     }

@@ -256,6 +256,50 @@ class OutboxIT {
         tables.assertEqual("items");
     }
 
+    @Test
+    void losesNoChangeUnnoticedAndRepairsOnlyWhatBelongs() {
+        List.of("lazy", "picked", "queued", "triggered", "keyless", "timed").forEach(name -> tables.source(name, 3));
+        List.of("triggered", "keyless").forEach(tables::outbox);
+        box.pg("""
+                CREATE TABLE lazy_outbox (id bigint PRIMARY KEY);
+                CREATE FUNCTION lazily() RETURNS trigger LANGUAGE plpgsql AS
+                    $$ BEGIN INSERT INTO public.lazy_outbox VALUES (NEW.id) ON CONFLICT (id) DO NOTHING; RETURN NULL; END $$;
+                CREATE TRIGGER idle AFTER UPDATE ON lazy FOR EACH ROW EXECUTE FUNCTION lazily();
+                CREATE TABLE picked_outbox AS SELECT 1::bigint AS id;
+                CREATE TABLE queued_outbox AS SELECT id, false AS sent FROM queued;
+                ALTER TABLE keyless DROP CONSTRAINT keyless_pkey; ALTER TABLE keyless ALTER id DROP NOT NULL;
+                CREATE VIEW timed_view AS SELECT nullif(id, 4) AS id, state, day, note, updated_at FROM timed
+                """);
+        box.jobs("""
+                jobs:
+                  lazy: {kind: sync, from: lazy}
+                  picked: {kind: sync, from: picked}
+                  queued: {kind: sync, from: queued, outbox: {table: queued_outbox, processed: sent}}
+                  triggered: {kind: sync, from: triggered}
+                  keyless: {kind: sync, from: keyless, key: id}
+                  timed: {kind: sync, from: timed_view, key: id, changed_at: updated_at}
+                """);
+        assertThat(box.run("run", "lazy", "picked", "queued", "triggered", "keyless", "timed").exited(2).err())
+                .contains("the trigger idle leaves an event");
+
+        box.pg("INSERT INTO keyless (id) VALUES (NULL), (5); INSERT INTO timed (id) VALUES (4)");
+        box.run("run", "keyless", "timed").exited(1);
+        assertThat(rejects()).isEqualTo("(no key)|id\n(no key)|id");
+        assertThat(box.ch("SELECT count() FROM keyless FINAL")).isEqualTo("4");
+
+        box.ch("TRUNCATE TABLE queued;\nTRUNCATE TABLE triggered");
+        Program repair = box.run("verify", "picked", "queued", "triggered", "timed", "--repair");
+        assertThat(repair.err()).contains("picked_outbox holds no event");
+        assertThat(repair.out()).contains("(no key)");
+        assertThat(box.ch("SELECT id FROM picked")).isEqualTo("1");
+        tables.assertEqual("queued");
+        tables.assertEqual("triggered");
+
+        box.pg("DELETE FROM keyless WHERE id IS NULL");
+        box.succeed("rejects", "keyless", "--retry");
+        assertThat(box.pg("SELECT job FROM tidemark.reject")).isEqualTo("timed");
+    }
+
     private String rejects() {
         return box.pg("SELECT key, column_name FROM tidemark.reject ORDER BY key");
     }

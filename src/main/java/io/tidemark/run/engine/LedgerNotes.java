@@ -39,6 +39,13 @@ class LedgerNotes implements Notes {
     }
 
     @Override
+    public <T> List<T> startingWith(String prefix, Class<T> type) {
+        return ledger.read(() -> NoteTable.startingWith(prefix), List.<String>of()).stream()
+                .map(json -> Json.read(json, type))
+                .toList();
+    }
+
+    @Override
     public boolean isAlive(long fence) {
         return ledger.read(() -> UnitRow.ownedWith(fence), Optional.<UnitRow>empty())
                 .filter(leases::isHeld)

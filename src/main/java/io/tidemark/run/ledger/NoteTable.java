@@ -17,6 +17,10 @@ public final class NoteTable {
         return Sql.list(String.class, "SELECT value FROM tidemark.note WHERE job = ?1 AND name = ?2", job, name);
     }
 
+    public static List<String> startingWith(String prefix) {
+        return Sql.list(String.class, "SELECT value FROM tidemark.note WHERE starts_with(name, ?1)", prefix);
+    }
+
     public static void remove(String job, String name) {
         Sql.execute("DELETE FROM tidemark.note WHERE job = ?1 AND name = ?2", job, name);
     }
