@@ -80,6 +80,7 @@ final class Chunks {
             if (!chunk.read().complete()) {
                 return shrink(step, cursor, rows, block);
             }
+            backfill.mapping().refuseMerged(block);
             List<Reject> refused =
                     backfill.writer().insert(step, block, chunk.read().at(), cursor.hadRows());
             step.count(block.rows() - refused.size());

@@ -124,9 +124,14 @@ public final class Block {
 
     /** A hash of all columns that can be compared. */
     public long rowHash(int row) {
+        return hash(row, compared);
+    }
+
+    /** A hash of the columns at these places. */
+    public long hash(int row, int[] places) {
         // With no seed the row -1 would hash to 0, and vanish from a sum.
         long hash = SEED;
-        for (int i : compared) {
+        for (int i : places) {
             hash = Vector.mix(hash, columns[i].hash(row));
         }
         return hash;

@@ -87,9 +87,11 @@ record Documents(Mongo mongo, String database, List<SourceCollection> collection
 
     /** As {@link #find}, in every collection. */
     void findInAll(List<byte[]> ids, Consumer<Page> consumer) {
-        List<BsonValue> candidates = ids.stream().flatMap(id -> Ids.candidates(id).stream()).toList();
+        List<BsonValue> candidates =
+                ids.stream().flatMap(id -> Ids.candidates(id).stream()).toList();
         if (!candidates.isEmpty()) {
-            collections.forEach(collection -> convert(collection, collection.withIds(candidates), Long.MAX_VALUE, consumer));
+            collections.forEach(
+                    collection -> convert(collection, collection.withIds(candidates), Long.MAX_VALUE, consumer));
         }
     }
 

@@ -1,9 +1,7 @@
 package io.tidemark.copy;
 
 import io.tidemark.base.Refusal;
-import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChTable;
-import io.tidemark.clickhouse.Vector;
 import io.tidemark.mongo.Fields;
 import io.tidemark.mongo.SortKey;
 import io.tidemark.mongo.SourceCollection;
@@ -82,7 +80,7 @@ final class Twins {
         for (SourceCollection collection : doubtful) {
             documents.convert(collection, collection.scan(collection.size().documentsPerBatch()), IDS_AT_ONCE, page -> {
                 for (int row = 0; row < page.rows().rows(); row++) {
-                    long hash = identity(page.rows(), row);
+                    long hash = page.rows().hash(row, telling);
                     int first = Math.floorMod((int) hash, bits);
                     int second = Math.floorMod((int) (hash >> Integer.SIZE), bits);
                     if (seen.get(first) && seen.get(second)) {
@@ -122,7 +120,7 @@ final class Twins {
         Set<Long> seen = new HashSet<>();
         documents.findInAll(ids, page -> {
             for (int row = 0; row < page.rows().rows(); row++) {
-                if (!seen.add(identity(page.rows(), row))) {
+                if (!seen.add(page.rows().hash(row, telling))) {
                     throw new Refusal("two documents have the _id %s, and %s could not tell them apart; %s"
                             .formatted(page.rows().key(row).getLast(), target.name(), remedy()));
                 }
@@ -130,17 +128,10 @@ final class Twins {
         });
     }
 
-    private long identity(Block rows, int row) {
-        long hash = 0;
-        for (int column : telling) {
-            hash = Vector.mix(hash, rows.column(column).hash(row));
-        }
-        return hash;
-    }
-
     private String remedy() {
         return target.isReplacing()
-                ? "fill a plain MergeTree table" + (mixesCollections() ? ", or have a column _collection in its ORDER BY" : "")
+                ? "fill a plain MergeTree table"
+                        + (mixesCollections() ? ", or have a column _collection in its ORDER BY" : "")
                 : "add a column _collection, which gets the collection's name";
     }
 }

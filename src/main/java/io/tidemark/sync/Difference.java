@@ -3,7 +3,6 @@ package io.tidemark.sync;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.Field;
-import io.tidemark.clickhouse.Vector;
 import io.tidemark.transfer.Target;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -46,7 +45,7 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
                 Balance balance = balances.computeIfAbsent(found.keyHash(row), _ -> new Balance());
                 balance.theirs++;
                 balance.contents += found.rowHash(row);
-                balance.places += place(found, row, placing);
+                balance.places += found.hash(row, placing);
             }
             Block orphans = found.filter(row -> !sourceKeys.contains(found.keyHash(row)));
             if (!orphans.isEmpty()) {
@@ -61,7 +60,7 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
             if (balance != null) {
                 balance.ours++;
                 balance.contents -= rows.rowHash(row);
-                balance.places -= place(rows, row, placing);
+                balance.places -= rows.hash(row, placing);
             }
         }
         boolean compared = trusting || target.fields().stream().allMatch(Field::isComparable);
@@ -128,14 +127,6 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
         return column.defaultExpression().contains("(")
                 || table.columns().stream()
                         .anyMatch(other -> column.defaultExpression().contains(other.name()));
-    }
-
-    private static long place(Block rows, int row, int[] columns) {
-        long hash = 0;
-        for (int column : columns) {
-            hash = Vector.mix(hash, rows.column(column).hash(row));
-        }
-        return hash;
     }
 
     private static Block append(Block keys, Block more) {

@@ -188,6 +188,7 @@ final class Mirror {
         }
 
         private void write(Reading reading, List<List<String>> keys) {
+            sync.mapping().refuseMerged(reading.rows());
             Instant readAt = reading.read().at();
             Difference difference = Difference.of(
                     target,

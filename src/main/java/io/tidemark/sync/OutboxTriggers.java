@@ -39,7 +39,8 @@ final class OutboxTriggers {
     }
 
     private static List<Trigger> inserting(Session session, PgTable source, Outbox outbox, String rest) {
-        Pattern statement = Pattern.compile(INSERT.formatted(Pattern.quote(outbox.table().name())) + rest);
+        Pattern statement =
+                Pattern.compile(INSERT.formatted(Pattern.quote(outbox.table().name())) + rest);
         return session
                 .list(TRIGGERS, row -> new Trigger(row.getString(1), row.getString(2), row.getBoolean(3)), source.oid())
                 .stream()

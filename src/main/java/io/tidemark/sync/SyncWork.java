@@ -208,7 +208,8 @@ final class SyncWork implements Work {
     }
 
     private Outcome end(Step step, Round round, Pass pass) {
-        if (sync.mapping().key().stream().anyMatch(PgTable.Column::nullable) && feed.walk(pass).hasKeyless()) {
+        if (sync.mapping().key().stream().anyMatch(PgTable.Column::nullable)
+                && feed.walk(pass).hasKeyless()) {
             sync.source(step).setAsideKeyless();
         }
         feed.complete(step, pass);

@@ -63,8 +63,10 @@ record Walk(
 
     /** Whether any row is left out for a NULL in its key. */
     boolean hasKeyless() {
-        String keyless = key.stream().map(column -> PgSql.name(column) + " IS NULL").collect(Collectors.joining(" OR "));
-        return !query("SELECT 1 FROM %s WHERE %s AND (%s) LIMIT 1".formatted(table, filter, keyless), _ -> true).isEmpty();
+        String keyless =
+                key.stream().map(column -> PgSql.name(column) + " IS NULL").collect(Collectors.joining(" OR "));
+        return !query("SELECT 1 FROM %s WHERE %s AND (%s) LIMIT 1".formatted(table, filter, keyless), _ -> true)
+                .isEmpty();
     }
 
     long count(long most) {

@@ -64,6 +64,7 @@ public record Delivered(String job, String target, String system, String positio
     }
 
     private boolean isAheadOf(Postgres postgres) {
-        return postgres.session(session -> session.first(BEHIND, _ -> true, system, position)).isPresent();
+        return postgres.session(session -> session.first(BEHIND, _ -> true, system, position))
+                .isPresent();
     }
 }

@@ -1,6 +1,7 @@
 package io.tidemark.transfer;
 
 import java.util.Arrays;
+import java.util.function.IntToLongFunction;
 import java.util.stream.LongStream;
 
 /** A bag of hashes to take from. It holds those of a whole chunk, so it has no object for each. */
@@ -19,6 +20,24 @@ final class Hashes {
             }
             counts[size - 1]++;
         }
+    }
+
+    /** Whether two of so many rows have one hash. It runs on every row that is copied, and sorting would cost more. */
+    static boolean repeat(int rows, IntToLongFunction hashOfRow) {
+        long[] slots = new long[4 * Integer.highestOneBit(rows)];
+        int mask = slots.length - 1;
+        for (int row = 0; row < rows; row++) {
+            long hash = hashOfRow.applyAsLong(row);
+            long stored = hash | Long.MIN_VALUE; // 0 marks a free slot
+            int slot = (int) hash & mask;
+            for (; slots[slot] != 0; slot = (slot + 1) & mask) {
+                if (slots[slot] == stored) {
+                    return true;
+                }
+            }
+            slots[slot] = stored;
+        }
+        return false;
     }
 
     boolean isEmpty() {

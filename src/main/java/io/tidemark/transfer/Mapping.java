@@ -14,6 +14,7 @@ import io.tidemark.postgres.Session;
 import io.tidemark.run.Reject;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -213,33 +214,66 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
 
     /**
      * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
-     * which. One that is sorted by the primary key, as far as it has its columns, is taken on trust.
+     * which. One that is sorted by the primary key, as far as it has its columns, is left to {@link #refuseMerged}.
      */
     private void refuseMergedRows(Session session, String condition) {
-        List<ChTable.Column> sorting = target.table().columns().stream()
-                .filter(column -> column.inSortingKey() || column.inPartitionKey())
-                .toList();
-        List<PgTable.Column> origins = sorting.stream()
-                .map(column -> target.indexOf(column.name()))
-                .filter(place -> place >= 0)
-                .flatMap(place -> columns.get(place).origin().stream())
-                .toList();
-        List<String> sorted = origins.stream().map(PgTable.Column::name).toList();
-        boolean byPrimaryKey = origins.containsAll(key)
-                && source.primaryKey().stream().limit(1).anyMatch(sorted::contains);
-        if (!target.isReplacing()
-                || NewTable.isProposed(target.table())
-                || target.version().filter(name -> target.indexOf(name) >= 0).isPresent()
-                || byPrimaryKey
-                || origins.isEmpty()
-                || origins.size() < sorting.size()) {
+        List<PgTable.Column> merging = mergingColumns();
+        boolean byPrimaryKey = merging.containsAll(key)
+                && source.primaryKey().stream()
+                        .limit(1)
+                        .map(source::requireColumn)
+                        .anyMatch(merging::contains);
+        if (!merging.isEmpty()
+                && !byPrimaryKey
+                && !NewTable.isProposed(target.table())
+                && !isUnique(session, source, merging, condition)) {
+            throw mergesRows();
+        }
+    }
+
+    /** Refuses a block of which the target would merge two rows. Rows that share a key are in one block. */
+    public void refuseMerged(Block rows) {
+        List<PgTable.Column> merging = mergingColumns();
+        boolean unique = !source.primaryKey().isEmpty()
+                && source.primaryKey().stream().map(source::requireColumn).allMatch(merging::contains);
+        if (unique || !merging.containsAll(key)) {
             return;
         }
-        if (!isUnique(session, source, origins, condition)) {
-            throw new Refusal(
-                    "%s keeps one row for each (%s), and %s has several; add the key to its ORDER BY, or map a version column that says which is to win"
-                            .formatted(target.name(), String.join(", ", sorted), source.sql()));
+        int[] places = sortingPlaces();
+        if (Hashes.repeat(rows.rows(), row -> rows.hash(row, places))) {
+            throw mergesRows();
         }
+    }
+
+    /** The source's columns by which the target merges rows. None if they are not all known, or a version decides. */
+    private List<PgTable.Column> mergingColumns() {
+        int[] places = sortingPlaces();
+        List<PgTable.Column> origins = Arrays.stream(places)
+                .filter(place -> place >= 0)
+                .boxed()
+                .flatMap(place -> columns.get(place).origin().stream())
+                .toList();
+        boolean versioned =
+                target.version().filter(name -> target.indexOf(name) >= 0).isPresent();
+        return target.isReplacing() && !versioned && origins.size() == places.length ? origins : List.of();
+    }
+
+    private int[] sortingPlaces() {
+        return target.table().columns().stream()
+                .filter(column -> column.inSortingKey() || column.inPartitionKey())
+                .mapToInt(column -> target.indexOf(column.name()))
+                .toArray();
+    }
+
+    private Refusal mergesRows() {
+        return new Refusal(
+                "%s keeps one row for each (%s), and %s has several; add columns that tell them apart to its ORDER BY, or map a version column that says which is to win"
+                        .formatted(
+                                target.name(),
+                                mergingColumns().stream()
+                                        .map(PgTable.Column::name)
+                                        .collect(Collectors.joining(", ")),
+                                source.sql()));
     }
 
     /** The query for the rows that meet a condition. */

@@ -112,7 +112,9 @@ public final class PgSource implements Source {
 
     /** Looks again for rows that have no key, if their reject is among these, and returns the others. */
     public List<Reject> retryKeyless(List<Reject> rejects) {
-        List<Reject> keyed = rejects.stream().filter(reject -> !Rejects.keyOf(reject).isEmpty()).toList();
+        List<Reject> keyed = rejects.stream()
+                .filter(reject -> !Rejects.keyOf(reject).isEmpty())
+                .toList();
         if (keyed.size() < rejects.size()) {
             setAsideKeyless();
         }

@@ -205,6 +205,32 @@ class BackfillIT {
     }
 
     @Test
+    void mergesNoRowsThatOnlyTheRestOfThePrimaryKeyTellsApart() {
+        box.pg("""
+                CREATE TABLE lines (id int, line int, PRIMARY KEY (id, line));
+                INSERT INTO lines SELECT generate_series(1, 5000), 1 UNION ALL SELECT 77, 2;
+                CREATE TABLE lines_outbox AS SELECT 77 AS id
+                """);
+        box.ch("""
+                CREATE TABLE lines (id Int32) ENGINE = ReplacingMergeTree ORDER BY id;
+                CREATE TABLE synced AS lines;
+                CREATE TABLE firsts AS lines
+                """);
+        box.jobs("""
+                jobs:
+                  lines: {kind: backfill, from: lines}
+                  synced: {kind: sync, from: lines, to: synced}
+                  firsts: {kind: backfill, from: lines, to: firsts, where: line = 1}
+                """);
+
+        assertThat(box.run("run", "lines", "synced", "firsts").exited(2).err())
+                .contains("lines keeps one row for each (id)", "synced keeps one row for each (id)");
+        assertThat(box.ch("SELECT count() FROM merge('^(lines|synced)$') WHERE id = 77"))
+                .isEqualTo("0");
+        assertThat(box.ch("SELECT count() FROM firsts FINAL")).isEqualTo("5000");
+    }
+
+    @Test
     void aSlowReadNeverReplacesANewerLiveWrite() throws SQLException {
         box.pg("""
                 CREATE TABLE t (id int PRIMARY KEY, v text NOT NULL);

@@ -279,7 +279,9 @@ class OutboxIT {
                   keyless: {kind: sync, from: keyless, key: id}
                   timed: {kind: sync, from: timed_view, key: id, changed_at: updated_at}
                 """);
-        assertThat(box.run("run", "lazy", "picked", "queued", "triggered", "keyless", "timed").exited(2).err())
+        assertThat(box.run("run", "lazy", "picked", "queued", "triggered", "keyless", "timed")
+                        .exited(2)
+                        .err())
                 .contains("the trigger idle leaves an event");
 
         box.pg("INSERT INTO keyless (id) VALUES (NULL), (5); INSERT INTO timed (id) VALUES (4)");
