@@ -65,7 +65,7 @@ class DeliveryIT {
                     key: build_id
                     snapshot: [build_status, build_started_at, build_finished_at, build_duration, build_queued_duration, build_failure_reason]
                     iso: [build_created_at, build_started_at, build_finished_at]
-                    headers: {X-Gitlab-Event: Job Hook}
+                    headers: {X-Event: Job Hook}
                     endpoints: [{url: "http://ci:pass%%40word@127.0.0.1:%d/builds?token=in-the-url", secret: "${SECRET}", previous_secret: %s}]
                 """.formatted(receiver.port, OLD_SECRET),
                 job("retried", "retries: [20ms, 40ms], " + PATIENT),
@@ -135,7 +135,7 @@ class DeliveryIT {
         assertThat(hook.json()).isEqualTo(expected);
         assertThat(hook.json().at("/runner/tags/0").asText()).isEqualTo("linux");
         assertThat(hook.body()).contains("0.10000000000000000001").containsOnlyOnce("\"build_status\"");
-        assertThat(hook.header("x-gitlab-event")).isEqualTo("Job Hook");
+        assertThat(hook.header("x-event")).isEqualTo("Job Hook");
         assertThat(hook.header("authorization")).isEqualTo("Basic Y2k6cGFzc0B3b3Jk");
         new Webhook(Hooks.SECRET).verify(hook.body(), hook.headers());
         new Webhook(OLD_SECRET).verify(hook.body(), hook.headers());
