@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 final class Rebuild {
     private static final Duration WORTH_REPORTING = Duration.ofSeconds(1);
 
+    /** A note of the fencing number up to which all of a unit's objects are of no more use. */
+    private static final String CLEARED = "cleared:";
+
     private final ClickHouse clickHouse;
     private final RebuildSpec spec;
     private final String job;
@@ -42,6 +45,13 @@ final class Rebuild {
 
     Workshop workshop(Step step) {
         return Workshop.of(clickHouse, view, step.installation() + job + step.unit(), step.fence());
+    }
+
+    /** An owner that stalled may have made objects after its successor cleared up, and only it can know. */
+    void clearUpIfOvertaken(Step step) {
+        if (step.notes().find(job, CLEARED + step.unit(), Long.class).orElse(0L) > step.fence()) {
+            workshop(step).dropAll();
+        }
     }
 
     /** Takes one step, and stages the rows that it finished. */
@@ -63,6 +73,8 @@ final class Rebuild {
                         : Progress.start(progress.request(), 0);
             case CHECK -> check(site(step, progress), progress);
             case CLEAN -> {
+                step.remember(CLEARED + step.unit(), step.fence());
+                step.save();
                 workshop.dropAll();
                 yield progress.in(Phase.DOWNSTREAM);
             }

@@ -39,6 +39,7 @@ final class RebuildWork implements Work {
     private final Set<String> locks;
 
     private Rebuild rebuild;
+    private Optional<Step> lastStep = Optional.empty();
 
     RebuildWork(
             Definition<RebuildSpec> definition, ClickHouse clickHouse, Notes notes, Throttle throttle, Options opened) {
@@ -81,11 +82,17 @@ final class RebuildWork implements Work {
 
     @Override
     public void released(String unit) {
+        try {
+            lastStep.ifPresent(rebuild::clearUpIfOvertaken);
+        } catch (Fault storeAway) {
+            // The next rebuild drops them.
+        }
         rebuild = new Rebuild(clickHouse, spec, job, view);
     }
 
     @Override
     public Outcome step(Step step) {
+        lastStep = Optional.of(step);
         Progress progress = resume(step);
         Options options = step.options();
         boolean previewing = options.has("no_swap") && progress.request().purpose() != Purpose.MEND;

@@ -80,7 +80,10 @@ class Health {
         boolean needed = NEEDED.contains(store.name());
         CompletableFuture<String> last = pings.get(store);
         String otherwise = needed || last == null ? NO_ANSWER : last.getNow(NO_ANSWER);
-        return ping(store).copy().completeOnTimeout(lastFailures.getOrDefault(store, otherwise), needed ? 2_000 : 100, TimeUnit.MILLISECONDS);
+        return ping(store)
+                .copy()
+                .completeOnTimeout(
+                        lastFailures.getOrDefault(store, otherwise), needed ? 2_000 : 100, TimeUnit.MILLISECONDS);
     }
 
     /** A store that hangs has one ping waiting on it, however often it is probed. */

@@ -34,9 +34,7 @@ final class RebuildScenario implements Scenario {
         assertThat(estate.ch("SELECT author, sum(events), sum(total) FROM sums GROUP BY author ORDER BY author"))
                 .as("the rebuilt view")
                 .isEqualTo(estate.ch("SELECT author, count(), sum(n) FROM events GROUP BY author ORDER BY author"));
-        assertThat(estate.ch("SELECT name FROM system.tables WHERE database = 'tidemark' OR name LIKE 'rebuild%'"))
-                .as("temporary objects")
-                .isEmpty();
+
         // Each fails if merges are stopped.
         estate.ch("OPTIMIZE TABLE events FINAL;\nOPTIMIZE TABLE sums FINAL");
     }
@@ -53,11 +51,15 @@ final class RebuildScenario implements Scenario {
 
     @Override
     public boolean isRight() {
-        return laps.isRight();
+        return laps.isRight() && leftOver().isEmpty();
+    }
+
+    private String leftOver() {
+        return estate.ch("SELECT name FROM system.tables WHERE database = 'tidemark' OR name LIKE 'rebuild%'");
     }
 
     @Override
     public String toString() {
-        return laps.toString();
+        return laps + ", leaving [" + leftOver() + "]";
     }
 }

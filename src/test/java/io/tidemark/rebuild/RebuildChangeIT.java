@@ -66,7 +66,7 @@ class RebuildChangeIT {
                 .contains("would lose them", "tidemark.kept_");
 
         box.pg(
-                "UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"')");
+                "UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"') WHERE value LIKE '%until%'");
         assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("no replaced table");
         assertThat(views.ours("%")).isEmpty();
     }

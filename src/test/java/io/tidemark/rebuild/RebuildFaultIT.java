@@ -99,6 +99,29 @@ class RebuildFaultIT {
     }
 
     @Test
+    void anOwnerThatWakesAfterTheRunHasEndedDropsWhatItGoesOnToMake() throws Exception {
+        CountDownLatch reached = new CountDownLatch(1);
+        CountDownLatch ended = new CountDownLatch(1);
+        Relay relay = new Relay(box).before("CREATE TABLE .*_snapshot", () -> {
+            reached.countDown();
+            ended.await();
+        });
+        Program stale = box.start(REBUILD);
+        eventually("the first owner is about to make a table", () -> reached.getCount() == 0);
+        stale.signal("STOP");
+        expireLease(JOB + ":rebuild");
+        box.succeed(REBUILD);
+
+        ended.countDown();
+        eventually("its table is there", () -> !views.ours("rebuild").isEmpty());
+        stale.signal("CONT").exited(0);
+
+        assertThat(relay.isSpent()).isTrue();
+        views.assertDaily("daily");
+        views.assertNothingTemporary();
+    }
+
+    @Test
     void anOwnerThatWakesAfterItsSuccessorSwappedCannotSwapBack() throws Exception {
         CountDownLatch reached = new CountDownLatch(1);
         CountDownLatch swapped = new CountDownLatch(1);
