@@ -96,8 +96,17 @@ start_servers() {
   done
 }
 
-# The process counts, not its pid file, which some servers remove before they end.
-ended() { ! grep -qsa . "/proc/$1/cmdline"; }
+# Every thread counts: a dying server loses its pid file and its command line before it lets go of its port.
+ended() { ! grep -qs '^State:.[^Z]' "/proc/$1"/task/*/status; }
+
+# To PostgreSQL, QUIT is a crash of all its processes; KILL would leave the others running.
+crash() {
+  local pid
+  running "$1" || fail "$1 is not running"
+  pid=$(pid_of "$1")
+  kill "-$([ "$1" = postgres ] && echo QUIT || echo KILL)" "$pid"
+  within 60 ended "$pid"
+}
 
 stop_servers() {
   local server pid stopping=()

@@ -59,7 +59,8 @@ class ChaosIT {
                 }
             } finally {
                 Files.writeString(LOG, workers.log());
-                System.out.println(faults + "\n" + scenarios + "\nThe workers' log is in " + LOG);
+                System.out.println(faults + "\nThe workers' log is in " + LOG);
+                System.out.println(scenarios);
             }
         }
     }

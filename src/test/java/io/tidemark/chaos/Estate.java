@@ -1,26 +1,21 @@
 package io.tidemark.chaos;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
+import io.tidemark.testing.Command;
 import io.tidemark.testing.Proxy;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.apache.commons.io.FileUtils;
 
 /** Servers of the campaign's own, which it may crash. Tidemark reaches them through proxies; writers and oracles do not. */
 final class Estate implements AutoCloseable {
-    private static final Map<String, String> PID_FILES = Map.of(
-            "postgres", "postgres/postmaster.pid", "clickhouse", "clickhouse/pid", "mongodb", "mongodb-data/pid");
-
     final Sandbox box;
     final Proxy postgres;
     final Proxy clickHouse;
@@ -30,7 +25,7 @@ final class Estate implements AutoCloseable {
     private final Path home = Files.createTempDirectory("tidemark-chaos");
     private final ReadWriteLock uptime = new ReentrantReadWriteLock(true);
 
-    Estate() throws IOException {
+    Estate() throws IOException, InterruptedException {
         for (String installed : List.of("tools", "mongodb", "clickhouse-engine")) {
             Files.createSymbolicLink(home.resolve(installed), Servers.home().resolve(installed));
         }
@@ -39,7 +34,7 @@ final class Estate implements AutoCloseable {
         postgres = box.closing(new Proxy(Servers.port(home, "postgres")));
         clickHouse = box.closing(new Proxy(Servers.port(home, "clickhouse")));
         mongo = box.closing(new Proxy(Servers.port(home, "mongodb")));
-        redis = box.closing(new RedisPair(home));
+        redis = box.closing(new RedisPair());
         box.set("TIDEMARK_POSTGRES_URL", box.postgresUrl(postgres.port()))
                 .set("TIDEMARK_CLICKHOUSE_URL", box.clickHouseUrl(clickHouse.port()))
                 .set("TIDEMARK_MONGODB_URL", "mongodb://127.0.0.1:" + mongo.port())
@@ -67,16 +62,7 @@ final class Estate implements AutoCloseable {
 
     void crashAndRestart(String server) {
         holding(uptime.writeLock(), () -> {
-            String pid = Files.readAllLines(home.resolve(PID_FILES.get(server)))
-                    .getFirst()
-                    .strip();
-            // To PostgreSQL, QUIT is a crash of all its processes; KILL would leave the others running.
-            run(
-                    Map.of(),
-                    "bash",
-                    "-c",
-                    "kill -%s %s; while grep -qsa . /proc/%2$s/cmdline; do sleep 0.05; done"
-                            .formatted(server.equals("postgres") ? "QUIT" : "KILL", pid));
+            dev("crash " + server);
             dev("up");
             box.reconnect();
             return true;
@@ -94,25 +80,8 @@ final class Estate implements AutoCloseable {
         }
     }
 
-    private void dev(String command) {
-        run(Map.of("TIDEMARK_DEV_HOME", home.toString()), "./dev", command);
-    }
-
-    /** Returns what the command printed. */
-    static String run(Map<String, String> environment, String... command) {
-        try {
-            Path output = Files.createTempFile("tidemark-chaos", ".txt");
-            ProcessBuilder builder =
-                    new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
-            builder.environment().putAll(environment);
-            int exitCode = builder.start().waitFor();
-            String printed = Files.readString(output, StandardCharsets.UTF_8).strip();
-            Files.delete(output);
-            assertThat(exitCode).as("%s: %s", List.of(command), printed).isZero();
-            return printed;
-        } catch (IOException | InterruptedException e) {
-            throw new IllegalStateException(e);
-        }
+    private void dev(String command) throws IOException, InterruptedException {
+        Command.bash(home, "TIDEMARK_DEV_HOME=$PWD \"$1\" " + command, Command.inCheckout("dev"));
     }
 
     @Override
@@ -121,7 +90,7 @@ final class Estate implements AutoCloseable {
             box.close();
         } finally {
             dev("down");
-            run(Map.of(), "rm", "-rf", home.toString());
+            FileUtils.deleteDirectory(home.toFile());
         }
     }
 }

@@ -11,6 +11,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -28,6 +29,7 @@ public final class Proxy implements AutoCloseable {
     private final ByteArrayOutputStream delayed = new ByteArrayOutputStream();
     private final int serverPort;
     private volatile boolean down;
+    private Duration oneWay = Duration.ZERO;
 
     public Proxy(int serverPort) throws IOException {
         this.serverPort = serverPort;
@@ -44,6 +46,12 @@ public final class Proxy implements AutoCloseable {
 
     public int port() {
         return listener.getLocalPort();
+    }
+
+    /** Adds this much to each round trip of the connections to come, and takes nothing from their bandwidth. */
+    public Proxy delayed(Duration roundTrip) {
+        oneWay = roundTrip.dividedBy(2);
+        return this;
     }
 
     /** The next request that holds this text reaches the server, which acts on it, but its reply is cut off. */
@@ -120,8 +128,9 @@ public final class Proxy implements AutoCloseable {
         InputStream in = from.getInputStream();
         Thread.ofPlatform().daemon().start(() -> {
             byte[] bytes = new byte[65536];
-            try {
-                OutputStream out = to.getOutputStream();
+            try (OutputStream wire =
+                    oneWay.isZero() ? to.getOutputStream() : new LongWire(to.getOutputStream(), oneWay)) {
+                OutputStream out = wire;
                 for (int length = in.read(bytes); length > 0 && gate.passes(bytes, length); length = in.read(bytes)) {
                     String text = delayedText.get();
                     if (text != null

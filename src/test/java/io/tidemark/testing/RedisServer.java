@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.io.FileUtils;
@@ -21,7 +22,11 @@ public final class RedisServer implements AutoCloseable {
 
     /** The options are words such as {@code --appendonly yes}, separated by spaces. */
     public RedisServer(String options) throws IOException {
-        command.addAll(List.of(tool("redis-server"), "--bind", "127.0.0.1", "--port", "" + port, "--save", ""));
+        // A server rewrites its file when its role changes, and a sentinel does not start without one.
+        command.addAll(List.of(
+                tool("redis-server"),
+                Files.createFile(folder.resolve("redis.conf")).toString()));
+        command.addAll(List.of("--bind", "127.0.0.1", "--port", "" + port, "--save", ""));
         command.addAll(List.of(options.split(" ", -1)));
         start();
     }
@@ -52,11 +57,22 @@ public final class RedisServer implements AutoCloseable {
 
     /** As {@code kill -9}, and a start from the same files. */
     public void crash() throws IOException {
-        process.destroyForcibly().onExit().join();
+        kill();
         start();
     }
 
-    private void start() throws IOException {
+    public void kill() {
+        process.destroyForcibly().onExit().join();
+    }
+
+    /** The role is kept in its file, so it holds for later starts too. */
+    public void startAsReplicaOf(RedisServer master) throws IOException {
+        Files.writeString(
+                folder.resolve("redis.conf"), "\nreplicaof 127.0.0.1 " + master.port + "\n", StandardOpenOption.APPEND);
+        start();
+    }
+
+    public void start() throws IOException {
         process = new ProcessBuilder(command)
                 .directory(folder.toFile())
                 .redirectErrorStream(true)
@@ -72,12 +88,12 @@ public final class RedisServer implements AutoCloseable {
     }
 
     private static String tool(String name) {
-        return Servers.home().resolve("tools/bin/" + name).toString();
+        return Command.tool("tools", name).toString();
     }
 
     @Override
     public void close() throws IOException {
-        process.destroyForcibly().onExit().join();
+        kill();
         FileUtils.deleteQuietly(folder.toFile());
     }
 }
