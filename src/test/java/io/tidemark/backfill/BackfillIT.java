@@ -3,11 +3,10 @@ package io.tidemark.backfill;
 import static io.tidemark.testing.Program.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testing.Builds;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.junit.jupiter.api.Test;
@@ -21,19 +20,7 @@ class BackfillIT {
 
     @Test
     void threeOfSixBuildsArrive() throws IOException {
-        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql"))
-                .replace(":rows", "0")
-                .replace("VACUUM", ""));
-        box.ch(Files.readString(Path.of("workloads/builds.clickhouse.sql")));
-        // The old build has an id among the recent ones.
-        box.pg("""
-                INSERT INTO p_ci_builds
-                SELECT id, 100 + id % 2, 7, 70 + id, nullif(id, 1), type, status, 'rspec', 'test', 'main', false, at, at, at,
-                       CASE WHEN status <> 'running' THEN at + interval '2 s' END
-                FROM (VALUES (3, 'Ci::Build', 'success', 200), (1, 'Ci::Build', 'success', 100), (2, 'Ci::Build', 'failed', 90),
-                             (4, 'Ci::Build', 'canceled', 80), (5, 'Ci::Build', 'running', 10), (6, 'Ci::Bridge', 'success', 50))
-                     b (id, type, status, age), LATERAL (SELECT now() - age * interval '1 day') t (at)
-                """);
+        Builds.loadSix(box);
         box.jobs("""
                 jobs:
                   builds:

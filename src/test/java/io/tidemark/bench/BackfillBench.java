@@ -1,11 +1,12 @@
 package io.tidemark.bench;
 
+import static io.tidemark.testing.Builds.COPIED;
+import static io.tidemark.testing.Builds.FINISHED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testing.Builds;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -13,28 +14,18 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The finished builds of workloads/builds, into ClickHouse. */
 class BackfillBench {
-    private static final String FINISHED =
-            "type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL";
-    private static final String COPIED =
-            "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
-
     @RegisterExtension
     final Sandbox box = new Sandbox();
 
     @Test
     void backfill() throws Exception {
         long rows = Race.size("rows", 5_000_000);
-        for (String statement :
-                Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
-            box.pg(statement.replace(":rows", String.valueOf(rows)));
-        }
-        String target = Files.readString(Path.of("workloads/builds.clickhouse.sql"));
+        Builds.load(box, rows);
         // One fixed time rather than since, so that every lap copies the same rows.
         String wanted =
                 FINISHED + " AND created_at >= '" + box.pg("SELECT (now() - interval '180 days')::timestamp(0)") + "'";
         String middle = box.pg("SELECT (min(id) + max(id)) / 2 FROM p_ci_builds WHERE " + wanted);
-        String content = "SELECT count(*), sum(id), sum(%s), sum(runner_id), sum(length(name || ref || stage)) FROM %s";
-        String expected = box.pg(content.formatted("commit_id", "p_ci_builds WHERE " + wanted));
+        String expected = Builds.inSource(box, wanted);
         box.jobs("""
                 jobs:
                   builds:
@@ -48,9 +39,8 @@ class BackfillBench {
 
         new Race(
                         "Backfill of %,d builds".formatted(rows),
-                        () -> box.ch("DROP TABLE IF EXISTS ci_finished_builds SYNC;\n" + target),
-                        () -> assertThat(box.ch(content.formatted("pipeline_id", "ci_finished_builds")))
-                                .isEqualTo(expected))
+                        () -> Builds.emptyTarget(box),
+                        () -> assertThat(Builds.inTarget(box)).isEqualTo(expected))
                 .add("tidemark run", () -> box.succeed("run", "builds", "--again"))
                 .add("postgresql()", () -> insertSelect(wanted))
                 .add(

@@ -1,8 +1,11 @@
 package io.tidemark.bench;
 
+import static io.tidemark.testing.Builds.COPIED;
+import static io.tidemark.testing.Builds.FINISHED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testing.Builds;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import java.io.ByteArrayOutputStream;
@@ -12,8 +15,6 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,10 +26,6 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** The finished builds of workloads/builds, into ClickHouse through their outbox. */
 class SyncBench {
     private static final String OUTBOX = "p_ci_finished_build_ch_sync_events";
-    private static final String FINISHED =
-            "type = 'Ci::Build' AND status IN ('success', 'failed', 'canceled') AND finished_at IS NOT NULL";
-    private static final String COPIED =
-            "project_id, status, name, stage, ref, allow_failure, created_at, queued_at, started_at, finished_at";
     private static final String QUEUE = "INSERT INTO " + OUTBOX
             + " (build_id, project_id, build_finished_at) SELECT id, project_id, finished_at FROM p_ci_builds WHERE "
             + FINISHED;
@@ -39,13 +36,8 @@ class SyncBench {
     @Test
     void sync() throws Exception {
         long rows = Race.size("rows", 2_000_000);
-        for (String statement :
-                Files.readString(Path.of("workloads/builds.postgres.sql")).split(";\n", 0)) {
-            box.pg(statement.replace(":rows", String.valueOf(rows)));
-        }
-        String target = Files.readString(Path.of("workloads/builds.clickhouse.sql"));
-        String content = "SELECT count(*), sum(id), sum(%s), sum(runner_id), sum(length(name || ref || stage)) FROM %s";
-        String expected = box.pg(content.formatted("commit_id", "p_ci_builds WHERE " + FINISHED));
+        Builds.load(box, rows);
+        String expected = Builds.inSource(box, FINISHED);
         box.jobs("""
                 jobs:
                   queue: {kind: backfill, from: p_ci_builds, via: drain, where: "%s"}
@@ -58,11 +50,10 @@ class SyncBench {
                 """.formatted(FINISHED, OUTBOX));
         Race.Action reset = () -> {
             box.pg("TRUNCATE " + OUTBOX);
-            box.ch("DROP TABLE IF EXISTS ci_finished_builds SYNC;\n" + target);
+            Builds.emptyTarget(box);
         };
         Race.Action check = () -> {
-            assertThat(box.ch(content.formatted("pipeline_id", "ci_finished_builds")))
-                    .isEqualTo(expected);
+            assertThat(Builds.inTarget(box)).isEqualTo(expected);
             assertThat(box.pg("SELECT count(*) FROM " + OUTBOX + " WHERE NOT processed"))
                     .isEqualTo("0");
         };

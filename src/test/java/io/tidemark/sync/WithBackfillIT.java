@@ -3,11 +3,10 @@ package io.tidemark.sync;
 import static io.tidemark.testing.Program.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testing.Builds;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -48,32 +47,22 @@ class WithBackfillIT {
 
     @Test
     void finishedBuildsOfTheLast180DaysGoThroughTheOutbox() throws IOException {
-        box.pg(Files.readString(Path.of("workloads/builds.postgres.sql"))
-                .replace(":rows", "0")
-                .replaceAll("VACUUM.*", ""));
-        box.ch(Files.readString(Path.of("workloads/builds.clickhouse.sql")));
-        box.pg("""
-                INSERT INTO p_ci_builds
-                SELECT id, 100 + id % 2, 7, 70, NULL, type, status, 'rspec', 'test', 'main', false, at, at, at, CASE WHEN status <> 'running' THEN at END
-                FROM (VALUES (1, 'Ci::Build', 'success', 200), (2, 'Ci::Build', 'success', 100), (3, 'Ci::Build', 'failed', 90),
-                             (4, 'Ci::Build', 'canceled', 80), (5, 'Ci::Build', 'running', 10), (6, 'Ci::Bridge', 'success', 50)) b(id, type, status, age),
-                     LATERAL (SELECT now() - age * interval '1 day' AS at) t;
-                INSERT INTO p_ci_finished_build_ch_sync_events VALUES (3, 1, 0, now(), true)
-                """);
+        Builds.loadSix(box);
+        box.pg("INSERT INTO p_ci_finished_build_ch_sync_events VALUES (2, 1, 0, now(), true)");
         box.jobs(BUILD_JOBS);
         String events =
                 "SELECT build_id, e.project_id, build_finished_at = finished_at, processed FROM p_ci_finished_build_ch_sync_events e JOIN p_ci_builds ON id = build_id ORDER BY 1";
         assertThat(box.succeed("plan").out()).contains("ON CONFLICT (\"build_id\", \"partition\") DO UPDATE");
 
         box.succeed("run", "builds-backfill");
-        assertThat(box.pg(events)).isEqualTo("2|7|t|f\n3|7|t|f\n4|7|t|f");
+        assertThat(box.pg(events)).isEqualTo("1|7|t|f\n2|7|t|f\n4|7|t|f");
         assertThat(box.ch("SELECT count() FROM ci_finished_builds")).isEqualTo("0");
         assertThat(tables.flags()).isEqualTo("builds-backfill|ci_finished_builds");
 
         box.succeed("run", "builds-sync");
-        assertThat(box.pg(events)).isEqualTo("2|7|t|t\n3|7|t|t\n4|7|t|t");
+        assertThat(box.pg(events)).isEqualTo("1|7|t|t\n2|7|t|t\n4|7|t|t");
         assertThat(box.ch("SELECT id, pipeline_id, status FROM ci_finished_builds ORDER BY id"))
-                .isEqualTo("2|70|success\n3|70|failed\n4|70|canceled");
+                .isEqualTo("1|71|success\n2|72|failed\n4|74|canceled");
         assertThat(tables.flags()).isEmpty();
         box.succeed("verify", "builds-backfill");
 
