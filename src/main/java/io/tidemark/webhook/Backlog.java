@@ -256,7 +256,7 @@ final class Backlog {
         }
         Edits edits = new Edits();
         unwritten.forEach((parcel, tail) -> {
-            edits.append(parcel.number(), tail.toByteArray());
+            edits.append(parcel.number(), tail.take());
             if (parcel.bytes() >= OPEN_PARCEL_BYTES) {
                 seal(parcel);
             }

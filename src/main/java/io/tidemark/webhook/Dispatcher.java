@@ -11,12 +11,13 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One ownership of a job's queue. All its state belongs to the thread that takes the steps; replies and look-ups
- * reach that thread through a mailbox, and stay under way between steps.
+ * One ownership of a job's queue. All its state belongs to the thread that takes the steps; calls and look-ups
+ * stay under way between steps, and reach that thread through the gate and a mailbox.
  */
 final class Dispatcher {
     /** The unit's cursor: how many of the calls that Redis has counted the ledger has counted too. */
@@ -27,7 +28,7 @@ final class Dispatcher {
 
     private static final Logger LOG = Logger.getLogger(Dispatcher.class);
     private static final long STEP = 500;
-    private static final long TICK = 2;
+    private static final long TICK = 4;
     private static final long IDLE_TICK = 25;
     private static final long COMMIT_INTERVAL = 100;
     private static final long LAST_REPLIES = 700;
@@ -40,6 +41,7 @@ final class Dispatcher {
     private final Backlog backlog;
     private final Router router;
     private final Limits limits;
+    private final Gate gate;
     private final Sender sender;
     private final Feeder feeder;
     private long committedAt;
@@ -50,7 +52,7 @@ final class Dispatcher {
             WebhookSpec spec,
             QueueStore store,
             Endpoints endpoints,
-            Bodies bodies,
+            Supplier<Bodies> bodies,
             Caller caller,
             Executor blocking) {
         this.step = step;
@@ -59,7 +61,8 @@ final class Dispatcher {
         backlog = new Backlog(store);
         router = new Router(spec, endpoints, store, backlog);
         limits = new Limits(spec, listed, store, backlog);
-        sender = new Sender(spec, listed.size(), backlog, store, caller, mailbox::add);
+        gate = new Gate(caller, new Share(spec.maxCalls(), listed.size()), step::stopping, () -> mailbox.add(() -> {}));
+        sender = new Sender(spec, listed.size(), backlog, store, gate);
         var lookups = new Feeder.Lookups(endpoints, bodies, blocking, mailbox::add);
         feeder = new Feeder(lookups, store, backlog, router, limits, sender);
     }
@@ -67,28 +70,31 @@ final class Dispatcher {
     Outcome step() {
         long end = store.now() + STEP;
         long nextTick = 0;
-        boolean busy = true;
         for (long now = store.now(); now < end && !step.stopping(); now = store.now()) {
+            boolean answered = sender.collect();
+            // A tick looks at every lane.
+            long shortest = Math.max(TICK, backlog.lanes().size() / 500);
             if (now >= nextTick) {
-                busy = tick(now);
+                boolean busy = tick(now);
                 if (!busy && sender.isIdle() && !step.serving()) {
                     record();
                     return Outcome.DONE;
                 }
-                nextTick = now + (busy ? TICK : IDLE_TICK);
+                nextTick = now + shortest + (busy || answered ? 0 : IDLE_TICK);
             }
-            sender.startCalls();
             if (readMail(nextTick - store.now())) {
-                nextTick = Math.min(nextTick, now + TICK);
+                nextTick = Math.min(nextTick, now + shortest);
             }
         }
+        sender.collect();
         record();
         return Outcome.MORE;
     }
 
     /** Returns whether there was anything to do, beyond waiting for replies. */
     private boolean tick(long now) {
-        boolean routed = (!listed.isEmpty() || sender.hasFreeCalls()) && router.takeArrivals(step.serving(), now);
+        boolean routed =
+                (!listed.isEmpty() || sender.surplus() < Feeder.BATCH) && router.takeArrivals(step.serving(), now);
         if (backlog.mustCommit() || now - committedAt >= COMMIT_INTERVAL) {
             commit();
         }
@@ -162,11 +168,13 @@ final class Dispatcher {
 
     /** Gives calls under way a moment to end, and stores the result if it still can, so that few are repeated. */
     void windDown() {
+        gate.shut();
         try {
             long end = store.now() + LAST_REPLIES;
-            while (sender.inFlight() > 0 && store.now() < end) {
+            while (gate.inFlight() > 0 && store.now() < end) {
                 readMail(end - store.now());
             }
+            sender.collect();
             record();
             step.save();
         } catch (Fault | LeaseLost e) {

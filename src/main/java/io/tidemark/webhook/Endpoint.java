@@ -2,27 +2,41 @@ package io.tidemark.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.hash.HashFunction;
-import com.google.common.hash.Hashing;
 import io.tidemark.base.Refusal;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.security.GeneralSecurityException;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
 
 /** Where calls go, and the keys that sign them as Standard Webhooks prescribes. Messages never quote either. */
 final class Endpoint {
     static final String SECRET_PREFIX = "whsec_";
 
-    private final URI url;
-    private final List<HashFunction> keys;
+    private static final String HMAC = "HmacSHA256";
 
-    private Endpoint(URI url, List<HashFunction> keys) {
-        this.url = url;
+    private final Origin origin;
+    private final String hostHeader;
+    private final String target;
+    private final String authorization;
+    private final List<Mac> keys;
+
+    private Endpoint(URI url, List<Mac> keys) {
         this.keys = keys;
+        boolean secure = url.getScheme().equalsIgnoreCase("https");
+        origin = new Origin(secure, url.getHost(), url.getPort() > 0 ? url.getPort() : Origin.usualPort(secure));
+        hostHeader = origin.hostHeader();
+        target = (url.getRawPath().isEmpty() ? "/" : url.getRawPath())
+                + (url.getRawQuery() == null ? "" : "?" + url.getRawQuery());
+        authorization = Optional.ofNullable(url.getUserInfo())
+                .map(login -> login.contains(":") ? login : login + ":")
+                .map(login -> "Basic " + Base64.getEncoder().encodeToString(login.getBytes(UTF_8)))
+                .orElse("");
     }
 
     /** Blank secrets are left out. */
@@ -50,56 +64,47 @@ final class Endpoint {
         throw new Refusal("the endpoint's url is not of the form https://host:port/path");
     }
 
-    private static HashFunction key(String secret) {
+    private static Mac key(String secret) {
         try {
-            return Hashing.hmacSha256(
-                    secret.startsWith(SECRET_PREFIX)
-                            ? Base64.getDecoder()
-                                    .decode(secret.substring(SECRET_PREFIX.length())
-                                            .strip())
-                            : secret.getBytes(UTF_8));
+            byte[] key = secret.startsWith(SECRET_PREFIX)
+                    ? Base64.getDecoder()
+                            .decode(secret.substring(SECRET_PREFIX.length()).strip())
+                    : secret.getBytes(UTF_8);
+            Mac mac = Mac.getInstance(HMAC);
+            mac.init(new SecretKeySpec(key, HMAC));
+            return mac;
         } catch (IllegalArgumentException e) {
             throw new Refusal("the endpoint's secret starts with " + SECRET_PREFIX + ", but the rest is not base64");
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
         }
     }
 
-    boolean isSecure() {
-        return url.getScheme().equalsIgnoreCase("https");
-    }
-
-    String host() {
-        return url.getHost();
-    }
-
-    int port() {
-        return url.getPort() > 0 ? url.getPort() : isSecure() ? 443 : 80;
-    }
-
     /** Fit to show. */
-    String origin() {
-        return host() + ":" + port();
+    Origin origin() {
+        return origin;
+    }
+
+    String hostHeader() {
+        return hostHeader;
     }
 
     String target() {
-        return (url.getRawPath().isEmpty() ? "/" : url.getRawPath())
-                + (url.getRawQuery() == null ? "" : "?" + url.getRawQuery());
+        return target;
     }
 
-    /** From the login in the URL. */
-    Optional<String> authorization() {
-        return Optional.ofNullable(url.getUserInfo())
-                .map(login -> login.contains(":") ? login : login + ":")
-                .map(login -> "Basic " + Base64.getEncoder().encodeToString(login.getBytes(UTF_8)));
+    /** From the login in the URL; empty if it has none. */
+    String authorization() {
+        return authorization;
     }
 
-    /** The header {@code webhook-signature}; empty if there is no key. */
-    String signature(String id, String timestamp, byte[] body) {
+    /** The header {@code webhook-signature}; empty if there is no key. For one thread. */
+    String signature(String id, long timestamp, byte[] body) {
         byte[] prefix = (id + "." + timestamp + ".").getBytes(UTF_8);
         StringJoiner signatures = new StringJoiner(" ");
-        for (HashFunction key : keys) {
-            byte[] signature =
-                    key.newHasher().putBytes(prefix).putBytes(body).hash().asBytes();
-            signatures.add("v1," + Base64.getEncoder().encodeToString(signature));
+        for (Mac key : keys) {
+            key.update(prefix);
+            signatures.add("v1," + Base64.getEncoder().encodeToString(key.doFinal(body)));
         }
         return signatures.toString();
     }

@@ -1,12 +1,13 @@
 package io.tidemark.webhook;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.tidemark.base.Json;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A key and its snapshot, packed.
@@ -63,30 +64,36 @@ record Event(Id id, Layout layout, byte[] values, long since, int attempts, int 
         }) {
             out.number(number);
         }
-        out.writeBytes(values);
+        out.write(values, 0, values.length);
     }
 
     /** The key as plain text. */
     String key() {
-        String json = new Unpacker(values).value();
+        byte[] json = new Unpacker(values).value();
         if (json == null) {
             throw Unpacker.damaged("it has no key");
         }
-        return text(json);
+        return text(new String(json, UTF_8));
     }
 
-    /** The pinned fields, each as JSON. */
-    Map<String, String> snapshot() {
+    /** The JSON of each field of the layout, or null if the event left it out. */
+    List<byte @Nullable []> unpacked() {
         Unpacker in = new Unpacker(values);
-        in.values(1);
-        Map<String, String> pinned = new LinkedHashMap<>();
-        for (String field : layout.fields().subList(1, layout.fields().size())) {
-            String json = in.value();
-            if (json != null) {
-                pinned.put(field, json);
+        List<byte @Nullable []> json = new ArrayList<>(layout.fields().size());
+        while (in.hasMore()) {
+            json.add(in.value());
+        }
+        return json;
+    }
+
+    /** Whether it has a value for each field of its layout. */
+    boolean isWhole() {
+        for (Unpacker in = new Unpacker(values); in.hasMore(); ) {
+            if (!in.skipValue()) {
+                return false;
             }
         }
-        return pinned;
+        return true;
     }
 
     /** A JSON string's content, or any other value's own text. */

@@ -28,7 +28,8 @@ final class EventParser {
     static final int MAX_EVENT_BYTES = 64 << 10;
     static final int ENTRY_BYTES = 16 << 10;
 
-    private static final Pattern NUMBER = Pattern.compile("-?(\\d+(\\.\\d+)?([eE][+-]?\\d+)?|Infinity)|NaN");
+    private static final Pattern QUOTED_NUMBER =
+            Pattern.compile("\"(-?(\\d+(\\.\\d+)?([eE][+-]?\\d+)?|Infinity)|NaN)\"");
 
     /** @param expected finishes the sentence "it must be" */
     private record Field(String name, boolean required, String expected, Predicate<String> accepts) {}
@@ -48,7 +49,7 @@ final class EventParser {
                 spec.key(),
                 true,
                 keyType.description(),
-                value -> (value.startsWith("\"") || NUMBER.matcher(value).matches())
+                value -> (value.startsWith("\"") || isNumber(value))
                         && keyType.canonical(Event.text(value)).isPresent()));
         spec.snapshot().forEach(name -> fields.add(pinned(spec, source.requireColumn(name))));
         fields.forEach(field -> places.put(field.name(), places.size()));
@@ -68,11 +69,22 @@ final class EventParser {
         }
         return switch (column.type().replaceFirst("\\(.*\\)", "")) {
             case "smallint", "integer", "bigint", "numeric", "real", "double precision" ->
-                nullable(name, required, "a number", NUMBER.asMatchPredicate());
+                new Field(
+                        name,
+                        required,
+                        "a number, or null",
+                        json -> isNumber(json)
+                                || json.equals("null")
+                                || QUOTED_NUMBER.matcher(json).matches());
             case "boolean" ->
                 nullable(name, required, "true or false", text -> text.equals("true") || text.equals("false"));
             default -> new Field(name, required, "JSON", _ -> true);
         };
+    }
+
+    /** Of valid JSON. */
+    private static boolean isNumber(String json) {
+        return json.charAt(0) == '-' || Character.isDigit(json.charAt(0));
     }
 
     private static Field nullable(String name, boolean required, String expected, Predicate<String> accepts) {
@@ -100,8 +112,7 @@ final class EventParser {
                     throw new Declined(Reason.TOO_LARGE, "a request holds at most %,d events".formatted(MAX_EVENTS));
                 }
                 if (entry.size() >= ENTRY_BYTES) {
-                    entries.add(entry.toByteArray());
-                    entry.reset();
+                    entries.add(entry.take());
                 }
                 pack(parser, body, item, entry);
             }
@@ -114,7 +125,7 @@ final class EventParser {
             throw new UncheckedIOException(e);
         }
         if (item > 0) {
-            entries.add(entry.toByteArray());
+            entries.add(entry.take());
         }
         return new Batch(entries, item);
     }

@@ -7,14 +7,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Keeps each endpoint supplied with calls: loads what is due, and has the bodies built beside the owner's thread. */
 final class Feeder {
-    private static final int BATCH = 1_000;
+    static final int BATCH = 4_000;
     private static final long LOADED_BYTES = 12 << 20;
 
     /** What the feeder asks PostgreSQL, and the threads on which it asks and hears back. */
-    record Lookups(Endpoints endpoints, Bodies bodies, Executor blocking, Executor mailbox) {}
+    record Lookups(Endpoints endpoints, Supplier<Bodies> bodies, Executor blocking, Executor mailbox) {}
 
     private final Lookups lookups;
     private final QueueStore store;
@@ -98,6 +99,7 @@ final class Feeder {
                             .distinct()
                             .toList());
             Function<Event, Found<byte[]>> bodies = lookups.bodies()
+                    .get()
                     .lookUp(deliveries.stream().map(Delivery::event).toList());
             return () -> {
                 lookingUp = false;
@@ -107,6 +109,7 @@ final class Feeder {
                             endpoints.getOrDefault(delivery.lane().id(), new Found.Missing<>());
                     deferred += place(delivery, endpoint, bodies, askedAt) ? 0 : 1;
                 }
+                sender.flush();
                 batch = Math.clamp(deferred == 0 ? batch * 2L : deliveries.size() - deferred, 1, BATCH);
             };
         } catch (RuntimeException | Error failure) {
@@ -120,7 +123,7 @@ final class Feeder {
     private boolean place(
             Delivery delivery, Found<Endpoint> endpoint, Function<Event, Found<byte[]>> bodies, long askedAt) {
         Lane lane = delivery.lane();
-        if (lane.appetite(store.now()) <= lane.ready.size() && lane.isFailing()) {
+        if (lane.isFailing() && lane.appetite(store.now()) == 0) {
             backlog.giveBack(delivery);
             return true;
         }

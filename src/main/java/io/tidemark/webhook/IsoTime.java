@@ -1,38 +1,92 @@
 package io.tidemark.webhook;
 
 import java.time.DateTimeException;
-import java.time.Instant;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
-/** Times as applications and PostgreSQL write them: ISO 8601, or {@code 2027-01-02 09:30:00 UTC}. No zone is UTC. */
+/**
+ * Times as applications and PostgreSQL write them: ISO 8601, or {@code 2027-01-02 09:30:00 UTC}. No zone is UTC. Read
+ * by hand, because a pattern or a {@code DateTimeFormatter} takes longer than the rest of a body.
+ */
 final class IsoTime {
-    /** Several times quicker than a {@code DateTimeFormatter} with as many optional parts. */
-    private static final Pattern TIME = Pattern.compile("(\\d{4})-(\\d\\d)-(\\d\\d)"
-            + "(?:[Tt ](\\d\\d):(\\d\\d)(?::(\\d\\d)(?:\\.\\d+)?)? ?(?:[Zz]|UTC|([+-]\\d\\d(?::?\\d\\d){0,2}))?)?");
+    private final String text;
+    private int position;
 
-    private IsoTime() {}
+    private IsoTime(String text) {
+        this.text = text;
+    }
 
-    /** In whole seconds; empty if the text is no time. */
-    static Optional<Instant> parse(String text) {
-        Matcher time = TIME.matcher(text);
-        if (!time.matches()) {
-            return Optional.empty();
-        }
+    /** In UTC and whole seconds; empty if the text is no time. */
+    static Optional<LocalDateTime> parse(String text) {
         try {
-            return Optional.of(LocalDateTime.of(
-                            part(time, 1), part(time, 2), part(time, 3), part(time, 4), part(time, 5), part(time, 6))
-                    .toInstant(time.group(7) == null ? ZoneOffset.UTC : ZoneOffset.of(time.group(7))));
+            return Optional.of(new IsoTime(text).read());
         } catch (DateTimeException e) {
             return Optional.empty();
         }
     }
 
-    private static int part(Matcher time, int group) {
-        String digits = time.group(group);
-        return digits == null ? 0 : Integer.parseInt(digits);
+    static String format(LocalDateTime utc) {
+        return utc + (utc.getSecond() == 0 ? ":00Z" : "Z");
+    }
+
+    private LocalDateTime read() {
+        LocalDate date = LocalDate.of(digits(4), after("-"), after("-"));
+        if (position == text.length()) {
+            return date.atStartOfDay();
+        }
+        LocalDateTime time = date.atTime(after("Tt "), after(":"), skip(":") ? seconds() : 0);
+        skip(" ");
+        String zone = text.substring(position);
+        return switch (zone) {
+            case "", "Z", "z", "UTC", "+00:00" -> time;
+            default -> time.minusSeconds(ZoneOffset.of(zone).getTotalSeconds());
+        };
+    }
+
+    private int seconds() {
+        int whole = digits(2);
+        if (skip(".")) {
+            do {
+                digits(1);
+            } while (isDigit());
+        }
+        return whole;
+    }
+
+    private int after(String separators) {
+        require(skip(separators));
+        return digits(2);
+    }
+
+    private int digits(int count) {
+        int value = 0;
+        for (int i = 0; i < count; i++) {
+            require(isDigit());
+            value = value * 10 + text.charAt(position++) - '0';
+        }
+        return value;
+    }
+
+    private boolean isDigit() {
+        char next = next();
+        return next >= '0' && next <= '9';
+    }
+
+    private boolean skip(String anyOf) {
+        boolean found = anyOf.indexOf(next()) >= 0;
+        position += found ? 1 : 0;
+        return found;
+    }
+
+    private char next() {
+        return position < text.length() ? text.charAt(position) : 0;
+    }
+
+    private static void require(boolean met) {
+        if (!met) {
+            throw new DateTimeException("not a time");
+        }
     }
 }

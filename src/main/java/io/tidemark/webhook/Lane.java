@@ -33,6 +33,8 @@ final class Lane {
     private static final long PACE_WINDOW = 5_000;
     private static final long TOLERATED_LAG = 60_000;
     private static final long APPETITE_WINDOW = 200;
+    private static final int FEWEST_READY = 16;
+    private static final int MOST_READY = 6_000;
 
     /** Tickets with no event in memory, the first due first. */
     final NavigableSet<Ticket> shelved = new TreeSet<>(Comparator.comparingLong((Ticket ticket) -> ticket.parcel.due())
@@ -41,11 +43,13 @@ final class Lane {
     /** Deliveries that wait for their bodies. */
     final Deque<Delivery> loaded = new ArrayDeque<>(1);
 
-    /** Calls that wait for their turn. */
-    final Deque<Call> ready = new ArrayDeque<>(1);
+    final Gate.Line line = new Gate.Line();
 
     long owed;
-    int inFlight;
+
+    /** Calls that were given to the gate, and whose end the owner has not seen. */
+    int calls;
+
     long loadedBytes;
     long bodyBytes;
 
@@ -57,8 +61,8 @@ final class Lane {
     private long paceFrom;
     private long finishedInWindow;
     private long appetiteFrom;
-    private int started;
-    private int startedBefore;
+    private int answered;
+    private int answeredBefore;
 
     Lane(String id, long now) {
         this.id = id;
@@ -103,20 +107,23 @@ final class Lane {
         return !shelved.isEmpty() && shelved.first().parcel.due() <= now;
     }
 
-    /** How many bodies to have ready: about what it used just now, so that none waits long enough to go stale. */
+    /** How many more bodies to build: for what it used just now, so that none waits long enough to go stale. */
     int appetite(long now) {
         if (isResting(now)) {
             return 0;
         }
         if (isFailing()) {
-            return inFlight == 0 ? 1 : 0;
+            return calls == 0 ? 1 : 0;
         }
-        return Math.min(3_000, 16 + 2 * Math.max(started, startedBefore));
+        int inFlight = line.inFlight();
+        int stock = Math.min(MOST_READY, FEWEST_READY + 2 * Math.max(inFlight, Math.max(answered, answeredBefore)));
+        int ready = calls - inFlight;
+        return ready * 2 < stock ? stock - ready : 0;
     }
 
-    void started() {
-        inFlight++;
-        started++;
+    void answered() {
+
+        answered++;
     }
 
     /** A delivery left the lane or was put off, whatever the reason. */
@@ -126,8 +133,8 @@ final class Lane {
 
     void measure(long now) {
         if (now - appetiteFrom >= APPETITE_WINDOW) {
-            startedBefore = started;
-            started = 0;
+            answeredBefore = answered;
+            answered = 0;
             appetiteFrom = now;
         }
         if (!hasDue(now) && loadedBytes == 0) {
@@ -171,7 +178,7 @@ final class Lane {
                 id.equals(UNROUTED) ? "(rows not found yet)" : id,
                 state,
                 owed,
-                inFlight,
+                line.inFlight(),
                 isResting(now) ? Instant.ofEpochMilli(rest.until()) : null,
                 lastError);
     }

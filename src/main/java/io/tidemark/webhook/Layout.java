@@ -12,6 +12,10 @@ import java.util.List;
 record Layout(int id, List<String> fields) {
     private static final int ID_MASK = (1 << 28) - 1;
 
+    List<String> snapshot() {
+        return fields.subList(1, fields.size());
+    }
+
     static Layout of(List<String> fields) {
         int hash = Hashing.sha256()
                 .hashString(Json.write(fields), StandardCharsets.UTF_8)

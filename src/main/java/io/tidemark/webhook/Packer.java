@@ -1,9 +1,9 @@
 package io.tidemark.webhook;
 
-import java.io.ByteArrayOutputStream;
+import java.util.Arrays;
 
 /** Writes the numbers and JSON values of the packed format, which docs/webhooks.md sets out. */
-final class Packer extends ByteArrayOutputStream {
+final class Packer {
     static final int ABSENT = 0;
     static final int NULL = 1;
     static final int FIRST_HEAD = 2;
@@ -16,13 +16,36 @@ final class Packer extends ByteArrayOutputStream {
     /** The half byte that announces a whole one, or pads the end. */
     static final int ESCAPE = 15;
 
+    private static final byte[] SYMBOLS = symbols();
+
+    private byte[] bytes = new byte[64];
+    private int size;
+
+    int size() {
+        return size;
+    }
+
+    /** Returns what was written, and starts afresh. */
+    byte[] take() {
+        byte[] written = Arrays.copyOf(bytes, size);
+        size = 0;
+        return written;
+    }
+
+    void write(byte[] source, int from, int length) {
+        makeRoom(length);
+        System.arraycopy(source, from, bytes, size, length);
+        size += length;
+    }
+
     /** Not negative. */
     void number(long value) {
+        makeRoom(10);
         long rest = value;
         for (; rest >= 0x80; rest >>>= 7) {
-            write((int) rest | 0x80);
+            bytes[size++] = (byte) (rest | 0x80);
         }
-        write((int) rest);
+        bytes[size++] = (byte) rest;
     }
 
     void absent() {
@@ -40,23 +63,39 @@ final class Packer extends ByteArrayOutputStream {
         int to = quoted ? end - 1 : end;
         int halves = 0;
         for (int i = from; i < to; i++) {
-            halves += ALPHABET.indexOf(json[i]) < 0 ? 3 : 1;
+            halves += SYMBOLS[json[i] & 255] < 0 ? 3 : 1;
         }
         int length = Math.min(to - from, (halves + 1) / 2);
         boolean halved = length < to - from;
         number(FIRST_HEAD + ((long) length << 2 | (quoted ? QUOTED : 0) | (halved ? HALVED : 0)));
         if (halved) {
-            writeBytes(halve(json, from, to, length));
+            write(halve(json, from, to, length), 0, length);
         } else {
             write(json, from, length);
         }
+    }
+
+    private void makeRoom(int length) {
+        if (size + length > bytes.length) {
+            bytes = Arrays.copyOf(bytes, Math.max(size + length, bytes.length * 2));
+        }
+    }
+
+    /** Each byte's place in the alphabet, or -1. */
+    private static byte[] symbols() {
+        byte[] symbols = new byte[256];
+
+        for (int value = 0; value < symbols.length; value++) {
+            symbols[value] = (byte) ALPHABET.indexOf(value);
+        }
+        return symbols;
     }
 
     private static byte[] halve(byte[] text, int from, int to, int length) {
         byte[] packed = new byte[length];
         int place = 0;
         for (int i = from; i < to; i++) {
-            int symbol = ALPHABET.indexOf(text[i]);
+            int symbol = SYMBOLS[text[i] & 255];
             if (symbol >= 0) {
                 put(packed, place++, symbol);
             } else {

@@ -107,7 +107,7 @@ final class QueueStore {
                   reply[#reply + 1] = part
                 end
               end
-            until #entries < 8 or bytes > 100000 or #reply > 3000
+            until #entries < 8 or bytes > 200000 or #reply > 6000
             return reply
             """);
 

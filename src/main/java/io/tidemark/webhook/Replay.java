@@ -29,7 +29,7 @@ final class Replay {
         String key = Ascii.truncate(event.key(), 200, "...") + " event " + event.id()
                 + (endpoint.equals(Lane.UNROUTED) ? "" : " to " + endpoint)
                 + (event.replays() == 0 ? "" : " replay " + event.replays());
-        String encoded = Base64.getEncoder().encodeToString(packed.toByteArray());
+        String encoded = Base64.getEncoder().encodeToString(packed.take());
         return new Reject(
                 key, "", cause, Json.write(new Saved(endpoint, event.layout().fields(), encoded)));
     }
@@ -61,7 +61,7 @@ final class Replay {
                     .getFirst()
                     .replayed(System.currentTimeMillis())
                     .pack(entry);
-            entries.add(entry.toByteArray());
+            entries.add(entry.take());
         }
         try {
             inbox.replay(layout, destination.endpoint(), new Batch(entries, entries.size()));

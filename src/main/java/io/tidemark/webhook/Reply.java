@@ -15,6 +15,16 @@ record Reply(int status, String retryAfter, String problem) {
     private static final Set<Integer> UNAVAILABLE = Set.of(NONE, 429, 502, 503, 504);
     private static final Set<Integer> ABOUT_THE_EVENT = Set.of(400, 409, 413, 422);
 
+    private static final Reply SUCCESS = new Reply(200, "", "");
+
+    static Reply of(int status, String retryAfter) {
+        return switch (status / 100) {
+            case 2 -> SUCCESS;
+            case 3 -> new Reply(status, retryAfter, "HTTP " + status + "; redirects are not followed");
+            default -> new Reply(status, retryAfter, "HTTP " + status);
+        };
+    }
+
     boolean isSuccess() {
         return status / 100 == 2;
     }

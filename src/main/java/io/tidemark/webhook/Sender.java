@@ -3,56 +3,45 @@ package io.tidemark.webhook;
 import com.google.common.base.Ascii;
 import io.tidemark.base.Secrets;
 import java.time.Instant;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Starts the calls that are ready, within the limits, and records how they end. For the owner's thread. */
+/** Hands calls to the gate, bounds the memory of their bodies, and records how they end. For the owner's thread. */
 final class Sender {
     private static final long BODY_BYTES = 48 << 20;
 
     private final Backlog backlog;
     private final QueueStore store;
     private final Backoff backoff;
-    private final Caller caller;
-    private final Executor mailbox;
-    private final Share calls;
+    private final Gate gate;
     private final Share bodies;
+    private final int concurrency;
+    private final List<Call> offered = new ArrayList<>();
+    private int calls;
 
-    /** Lanes that may have calls ready, in the order of their turns. */
-    private final Deque<Lane> turns = new ArrayDeque<>();
-
-    /** @param mailbox runs tasks on the owner's thread */
-    Sender(WebhookSpec spec, int parties, Backlog backlog, QueueStore store, Caller caller, Executor mailbox) {
+    Sender(WebhookSpec spec, int parties, Backlog backlog, QueueStore store, Gate gate) {
         this.backlog = backlog;
         this.store = store;
-        this.caller = caller;
-        this.mailbox = mailbox;
+        this.gate = gate;
         backoff = spec.backoff();
-        calls = new Share(spec.maxCalls(), parties);
+        concurrency = spec.maxCalls();
         bodies = new Share(BODY_BYTES, parties);
     }
 
-    long inFlight() {
-        return calls.used();
-    }
-
     boolean isIdle() {
-        return bodies.used() == 0;
+        return calls == 0;
     }
 
-    boolean hasFreeCalls() {
-        return calls.hasRoom();
+    /** The calls that are ready beyond those that can be under way. */
+    int surplus() {
+        return calls - concurrency;
     }
 
     /** How many more bodies the lane should have. */
     int wanted(Lane lane, long now) {
-        int appetite = lane.appetite(now);
-        return lane.ready.size() * 2 < appetite && hasRoomFor(lane) ? appetite - lane.ready.size() : 0;
+        return hasRoomFor(lane) ? lane.appetite(now) : 0;
     }
 
     /** Events that share a row each have a body, so a batch can hold more than was read. */
@@ -60,44 +49,37 @@ final class Sender {
         return bodies.allows(lane.bodyBytes);
     }
 
+    /** The call waits for {@link #flush}. */
     void offer(Call call) {
-        if (call.lane().ready.isEmpty()) {
-            turns.add(call.lane());
-        }
-        call.lane().ready.add(call);
+        offered.add(call);
         hold(call, 1);
     }
 
+    void flush() {
+        gate.add(offered);
+        offered.clear();
+    }
+
     private void hold(Call call, int sign) {
+        calls += sign;
+        call.lane().calls += sign;
         call.lane().bodyBytes += (long) sign * call.body().length;
         bodies.add((long) sign * call.body().length);
     }
 
-    void startCalls() {
-        List<Call> starting = new ArrayList<>();
-        for (int left = turns.size(); left > 0 && calls.hasRoom(); left--) {
-            Lane lane = turns.remove();
-            while (!lane.ready.isEmpty() && calls.allows(lane.inFlight)) {
-                starting.add(lane.ready.remove());
-                lane.started();
-                calls.add(1);
-            }
-            if (!lane.ready.isEmpty()) {
-                turns.add(lane);
-            }
-        }
-        if (!starting.isEmpty()) {
-            caller.start(starting, (call, reply) -> mailbox.execute(() -> ended(call, reply)));
-        }
+    /** Records the calls that have ended, and returns whether there were any. */
+    boolean collect() {
+        List<Gate.Ended> ended = gate.collect();
+        long now = store.now();
+        ended.forEach(each -> ended(each.call(), each.reply(), now));
+        return !ended.isEmpty();
     }
 
-    private void ended(Call call, Reply reply) {
+    private void ended(Call call, Reply reply, long now) {
         Lane lane = call.lane();
-        lane.inFlight--;
-        calls.add(-1);
+        lane.answered();
         hold(call, -1);
         Lane.Rest before = lane.rest();
-        long now = store.now();
         if (reply.isSuccess()) {
             lane.succeeded(now);
             backlog.delivered(call.delivery());
@@ -109,6 +91,9 @@ final class Sender {
             if (lane.isFailing()) {
                 unload(lane);
             }
+        }
+        if (!reply.isSuccess()) {
+            gate.judged(lane.line);
         }
     }
 
@@ -136,11 +121,9 @@ final class Sender {
     private void unload(Lane lane) {
         lane.loaded.forEach(backlog::giveBack);
         lane.loaded.clear();
-        for (Call call : lane.ready) {
+        for (Call call : gate.recall(lane.line)) {
             hold(call, -1);
             backlog.giveBack(call.delivery());
         }
-        lane.ready.clear();
-        turns.remove(lane);
     }
 }

@@ -1,5 +1,8 @@
 package io.tidemark.webhook;
 
+import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
 import com.google.common.collect.Maps;
 import io.tidemark.base.Refusal;
 import io.tidemark.postgres.PgSql;
@@ -18,7 +21,7 @@ import java.util.stream.Collectors;
  * Endpoints that are rows of a table, for the events whose row has the same value in the column {@code match}. An id
  * reads {@code project_id=7 #12}: that value, and the row's key or else a fingerprint of its URL.
  */
-record TableEndpoints(Source source, String match, KeyType matchType, String sql) implements Endpoints {
+final class TableEndpoints implements Endpoints {
     private static final String ROWS = """
             SELECT %s::text, %s::text, url::text, secret::text, %s::text FROM %s WHERE %s ORDER BY 2, 3""";
 
@@ -35,6 +38,22 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
         public String toString() {
             return id;
         }
+    }
+
+    private final Source source;
+    private final String match;
+    private final KeyType matchType;
+    private final String sql;
+
+    /** Rows are read for each batch, but parsing a URL and preparing its keys costs more than a call. */
+    private final LoadingCache<Row, Found<Endpoint>> prepared =
+            CacheBuilder.newBuilder().maximumSize(5_000).build(CacheLoader.from(Row::endpoint));
+
+    private TableEndpoints(Source source, String match, KeyType matchType, String sql) {
+        this.source = source;
+        this.match = match;
+        this.matchType = matchType;
+        this.sql = sql;
     }
 
     static TableEndpoints of(EndpointSpec spec, Source source) {
@@ -60,6 +79,10 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
                 table.sql(),
                 type.isAnyOf(match));
         return new TableEndpoints(source, match, type, sql);
+    }
+
+    String sql() {
+        return sql;
     }
 
     @Override
@@ -91,7 +114,9 @@ record TableEndpoints(Source source, String match, KeyType matchType, String sql
                 rows(ids.stream().flatMap(id -> valueIn(id).stream()).toList());
         return Maps.toMap(ids, id -> {
             Row row = rows.get(id);
-            return row != null ? row.endpoint() : knows(id) ? new Found.Missing<>() : new Found.Broken<>(REMOVED);
+            return row != null
+                    ? prepared.getUnchecked(row)
+                    : knows(id) ? new Found.Missing<>() : new Found.Broken<>(REMOVED);
         });
     }
 

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads what {@link Packer} wrote. Whatever the bytes, it throws nothing but a {@code Fault}. */
 final class Unpacker {
+    static final byte[] NULL = "null".getBytes(UTF_8);
+    private static final byte[] ALPHABET = Packer.ALPHABET.getBytes(UTF_8);
+
     private final byte[] bytes;
     private int position;
 
@@ -47,44 +50,62 @@ final class Unpacker {
     byte[] values(int count) {
         int start = position;
         for (int i = 0; i < count; i++) {
-            skip(Math.max(0, number() - Packer.FIRST_HEAD) >> 2);
+            skipValue();
         }
         return Arrays.copyOfRange(bytes, start, position);
     }
 
-    /** The next value as JSON text; null if the event left it out. */
-    @Nullable
-    String value() {
+    /** Returns false if the event left the value out. */
+    boolean skipValue() {
+        long head = number();
+        skip(Math.max(0, head - Packer.FIRST_HEAD) >> 2);
+        return head != Packer.ABSENT;
+    }
+
+    /** The next value as JSON; null if the event left it out. */
+    byte @Nullable [] value() {
         long head = number();
         if (head < Packer.FIRST_HEAD) {
-            return head == Packer.ABSENT ? null : "null";
+            return head == Packer.ABSENT ? null : NULL;
         }
         head -= Packer.FIRST_HEAD;
         int start = skip(head >> 2);
-        String text = (head & Packer.HALVED) == 0 ? new String(bytes, start, position - start, UTF_8) : unhalve(start);
-        return (head & Packer.QUOTED) == 0 ? text : '"' + text + '"';
+        int quotes = (head & Packer.QUOTED) == 0 ? 0 : 1;
+        int length = position - start;
+        byte[] json = new byte[length * 2 + 2];
+        if ((head & Packer.HALVED) == 0) {
+            System.arraycopy(bytes, start, json, quotes, length);
+        } else {
+            length = unhalve(start, json, quotes) - quotes;
+        }
+        if (quotes == 1) {
+            json[0] = '"';
+            json[length + 1] = '"';
+        }
+        return Arrays.copyOf(json, length + 2 * quotes);
     }
 
-    private String unhalve(int start) {
-        byte[] text = new byte[(position - start) * 2];
-        int length = 0;
+    /** Returns where the text ends. */
+    private int unhalve(int start, byte[] text, int from) {
+        int halves = (position - start) * 2;
+        int end = from;
         int place = 0;
-        while (place < text.length) {
+        while (place < halves) {
             int symbol = half(start, place++);
             if (symbol != Packer.ESCAPE) {
-                text[length++] = (byte) Packer.ALPHABET.charAt(symbol);
-            } else if (place + 1 < text.length) {
-                text[length++] = (byte) (half(start, place) << 4 | half(start, place + 1));
+                text[end++] = ALPHABET[symbol];
+            } else if (place + 1 < halves) {
+                text[end++] = (byte) (half(start, place) << 4 | half(start, place + 1));
                 place += 2;
-            } else if (place < text.length) {
+            } else if (place < halves) {
                 throw damaged("a character is cut short");
             }
         }
-        return new String(text, 0, length, UTF_8);
+        return end;
     }
 
     private int half(int start, int place) {
-        return bytes[start + place / 2] >> (place % 2 == 0 ? 4 : 0) & 15;
+        return bytes[start + (place >> 1)] >> ((place & 1) == 0 ? 4 : 0) & 15;
     }
 
     /** Returns where the skipped bytes start. */

@@ -1,6 +1,7 @@
 package io.tidemark.webhook;
 
 import com.google.common.base.Suppliers;
+import io.netty.channel.EventLoopGroup;
 import io.tidemark.base.Durations;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
@@ -14,7 +15,6 @@ import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Work;
 import io.tidemark.webhook.EventParser.Batch;
-import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -33,17 +33,22 @@ public final class WebhookJob implements Job {
     private final WebhookSpec spec;
     private final Postgres postgres;
     private final RedisStore redis;
-    private final Vertx vertx;
+    private final EventLoopGroup loops;
     private final Supplier<Inbox> inbox;
 
     /** Kept, so that intake goes on while PostgreSQL is away. */
     private volatile @Nullable EventParser parser;
 
-    WebhookJob(Definition<WebhookSpec> definition, Postgres postgres, RedisStore redis, Notes notes, Vertx vertx) {
+    WebhookJob(
+            Definition<WebhookSpec> definition,
+            Postgres postgres,
+            RedisStore redis,
+            Notes notes,
+            EventLoopGroup loops) {
         this.definition = definition;
         this.postgres = postgres;
         this.redis = redis;
-        this.vertx = vertx;
+        this.loops = loops;
         spec = definition.spec();
         inbox = Suppliers.memoize(() -> new Inbox(redis, new QueueKeys(notes.installation(), definition.name()), spec));
     }
@@ -90,7 +95,7 @@ public final class WebhookJob implements Job {
         // Not the job's own keys: their name needs the ledger, which a plan must not create.
         Shard shard = Inbox.requireDurable(Shard.holding(redis, definition.name()), spec);
         Bodies bodies = new Bodies(source, spec.iso());
-        String rows = bodies.sql(bodies.apart(spec.snapshot()));
+        String rows = bodies.sql(spec.snapshot());
         postgres.transaction(Source.TIMEOUT, session -> session.execute(rows, (Object) new String[0]));
 
         SequencedMap<String, String> facts = new LinkedHashMap<>();
@@ -135,7 +140,7 @@ public final class WebhookJob implements Job {
         Source source = Source.of(postgres, spec);
         parserFor(source);
         inbox.get().requireDurable();
-        return new WebhookWork(definition.name(), spec, redis, vertx, source);
+        return new WebhookWork(definition.name(), spec, redis, loops.next(), source);
     }
 
     @Override

@@ -1,12 +1,13 @@
 package io.tidemark.webhook;
 
+import io.netty.channel.EventLoopGroup;
+import io.quarkus.netty.MainEventLoopGroup;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Kind;
 import io.tidemark.run.Notes;
-import io.vertx.core.Vertx;
 import jakarta.inject.Singleton;
 
 @Singleton
@@ -14,13 +15,13 @@ class WebhookKind implements Kind<WebhookSpec> {
     private final Postgres postgres;
     private final RedisStore redis;
     private final Notes notes;
-    private final Vertx vertx;
+    private final EventLoopGroup loops;
 
-    WebhookKind(Postgres postgres, RedisStore redis, Notes notes, Vertx vertx) {
+    WebhookKind(Postgres postgres, RedisStore redis, Notes notes, @MainEventLoopGroup EventLoopGroup loops) {
         this.postgres = postgres;
         this.redis = redis;
         this.notes = notes;
-        this.vertx = vertx;
+        this.loops = loops;
     }
 
     @Override
@@ -35,6 +36,6 @@ class WebhookKind implements Kind<WebhookSpec> {
 
     @Override
     public Job job(Definition<WebhookSpec> definition) {
-        return new WebhookJob(definition, postgres, redis, notes, vertx);
+        return new WebhookJob(definition, postgres, redis, notes, loops);
     }
 }

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import io.tidemark.base.Fault;
 import io.tidemark.postgres.PgTable;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -71,7 +72,18 @@ class EventFormatTest {
     private static byte[] packed(Event event) {
         Packer out = new Packer();
         event.pack(out);
-        return out.toByteArray();
+        return out.take();
+    }
+
+    private static Map<String, String> snapshot(Event event) {
+        Map<String, String> pinned = new HashMap<>();
+        for (int place = 1; place < LAYOUT.fields().size(); place++) {
+            byte[] json = event.unpacked().get(place);
+            if (json != null) {
+                pinned.put(LAYOUT.fields().get(place), new String(json, UTF_8));
+            }
+        }
+        return pinned;
     }
 
     @Provide
@@ -96,7 +108,7 @@ class EventFormatTest {
         Event read = Event.unpack(
                         packed(sent.failedAgain().replayed(Long.MAX_VALUE).failedAgain()), _ -> LAYOUT)
                 .getFirst();
-        assertThat(read.snapshot()).isEqualTo(Map.of("note", json));
+        assertThat(snapshot(read)).isEqualTo(Map.of("note", json));
         assertThat(List.of(read.key(), read.id(), read.since(), read.attempts(), read.replays()))
                 .containsExactly("-7", sent.id(), Long.MAX_VALUE, 1, 1);
     }
@@ -106,7 +118,7 @@ class EventFormatTest {
         assertThat(HexFormat.of().formatHex(packed(parse(BODY)))).isEqualTo(STORED);
         Event event = Event.unpack(HexFormat.of().parseHex(STORED), _ -> LAYOUT).getFirst();
         assertThat(event.key()).isEqualTo("10000000001");
-        assertThat(event.snapshot())
+        assertThat(snapshot(event))
                 .isEqualTo(Map.of("note", "{\"é\": [1, true]}", "at", "\"2027-01-02T09:30:00.5Z\"", "count", "null"));
         assertThatThrownBy(() -> Event.unpack(new byte[] {2}, _ -> LAYOUT)).hasMessageContaining("format is 2");
     }
@@ -141,7 +153,7 @@ class EventFormatTest {
     }
 
     private static void use(Event event) {
-        assertThat(event.key() + event.snapshot()).isNotEmpty();
+        assertThat(event.key() + snapshot(event)).isNotEmpty();
     }
 
     @Example
@@ -177,7 +189,19 @@ class EventFormatTest {
                 "2027-01-02 11:30:00 +0200",
                 "2027-01-02 11:30:00+02",
                 "2027-01-01T23:00:00.1-10:30")) {
-            assertThat(IsoTime.parse(time).map(String::valueOf)).as(time).contains("2027-01-02T09:30:00Z");
+            assertThat(IsoTime.parse(time).map(IsoTime::format)).as(time).contains("2027-01-02T09:30:00Z");
+        }
+        assertThat(IsoTime.parse("2027-01-02").map(IsoTime::format)).contains("2027-01-02T00:00:00Z");
+        assertThat(IsoTime.parse("2027-01-02T09:30:07.9").map(IsoTime::format)).contains("2027-01-02T09:30:07Z");
+        for (String text : List.of(
+                "",
+                "infinity",
+                "2027-01-02T",
+                "2027-01-02T09:30:00.",
+                "2027-01-02T24:00",
+                "2027-01-02 09:30 CET",
+                "0044-03-15T12:00:00 BC")) {
+            assertThat(IsoTime.parse(text)).as(text).isEmpty();
         }
     }
 }
