@@ -98,6 +98,19 @@
       <artifactId>nativeimage</artifactId>
       <scope>provided</scope>
     </dependency>
+    <!-- For @AlwaysInline alone: with no profile, the native compiler inlines only the very smallest methods. -->
+    <dependency>
+      <groupId>org.graalvm.nativeimage</groupId>
+      <artifactId>svm</artifactId>
+      <version>25.0.2</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.dataformat</groupId>
       <artifactId>jackson-dataformat-yaml</artifactId>

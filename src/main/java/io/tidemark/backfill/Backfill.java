@@ -91,11 +91,18 @@ record Backfill(
         return hasRows;
     }
 
-    /** The planner's guess at how many of the source's rows meet a condition. */
-    long estimate(String condition) {
-        String explain = "EXPLAIN (FORMAT JSON) SELECT FROM " + mapping.source().sql() + " WHERE " + condition;
-        return postgres.session(session -> session.first(explain, row -> Json.read(row.getString(1), JsonNode.class)))
-                .map(plan -> plan.at("/0/Plan/Plan Rows").asLong())
-                .orElse(0L);
+    /** The planner's guess at how many of the source's rows meet a condition, and at the bytes of each in a block. */
+    Estimate estimate(String condition) {
+        String explain = "EXPLAIN (FORMAT JSON) " + mapping.select(condition);
+        JsonNode plan = postgres.session(
+                        session -> session.first(explain, row -> Json.read(row.getString(1), JsonNode.class)))
+                .orElseThrow()
+                .at("/0/Plan");
+        // A block adds four bytes to a text and one to a value that may be NULL.
+        return new Estimate(
+                plan.path("Plan Rows").asLong(),
+                plan.path("Plan Width").asLong() + 2L * mapping.columns().size());
     }
+
+    record Estimate(long rows, long bytesPerRow) {}
 }

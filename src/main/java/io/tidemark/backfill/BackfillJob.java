@@ -72,7 +72,7 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
         Backfill backfill = settled(step, step.options().has("repair"));
         BackfillSpec spec = definition.spec();
         PgSource source = backfill.source(step);
-        step.expect(backfill.estimate(spec.scope(step.runStarted()).condition()));
+        step.expect(backfill.estimate(spec.scope(step.runStarted()).condition()).rows());
         Optional<Repair> repair = step.options()
                 .get("repair")
                 .map(_ -> new Repair(

@@ -34,7 +34,7 @@ final class BackfillPlan {
                 "key",
                 String.join(
                         ", ", mapping.key().stream().map(PgTable.Column::name).toList()));
-        facts.put("rows", "about %,d".formatted(backfill.estimate(scope)));
+        facts.put("rows", "about %,d".formatted(backfill.estimate(scope).rows()));
         facts.put("target", target.describe(hasRows));
         target.stamp().ifPresent(column -> facts.put("version", column + " takes the time of the read"));
 

@@ -1,5 +1,6 @@
 package io.tidemark.backfill;
 
+import com.google.common.primitives.Longs;
 import io.tidemark.base.Fault;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
@@ -28,7 +29,7 @@ final class BackfillWork implements Work {
 
     private static final long MOST_RANGES = 4_000;
     private static final long SMALLEST_RANGE = 10_000;
-    private static final long USUAL_RANGE = 250_000;
+    private static final long USUAL_RANGE = 500_000;
     private static final Duration CUT_TIME = Duration.ofMillis(100);
     private static final Duration CUT_TIMEOUT = Duration.ofMinutes(2);
 
@@ -79,14 +80,22 @@ final class BackfillWork implements Work {
         queueing.ifPresent(it -> it.announce(step, hadRows));
         step.add(Completion.unit(hadRows && backfill.spec().rebuildViews().orElse(false))
                 .inStage(1));
-        step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition()));
+        step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition())
+                .rows());
         step.report(chunks.activity());
-        long all = backfill.estimate("true");
-        // At a low max_rate, a range is at most a second's rows.
-        long usual = Math.min(all / FEWEST_RANGES, backfill.spec().maxRate().orElse(USUAL_RANGE));
-        long rows = Math.max(Math.clamp(usual, SMALLEST_RANGE, USUAL_RANGE), all / MOST_RANGES);
-        step.advance(new Cutting(Range.ALL, 0, rows, hadRows));
+        step.advance(new Cutting(Range.ALL, 0, rowsPerRange(), hadRows));
         return Outcome.MORE;
+    }
+
+    /** One full chunk where it can be: its end is then known, and the fewer the blocks, the less ClickHouse merges. */
+    private long rowsPerRange() {
+        Backfill.Estimate all = backfill.estimate("true");
+        // At a low max_rate, a range is at most a second's rows.
+        long usual = Longs.min(
+                all.rows() / FEWEST_RANGES,
+                chunks.rowsThatFit(all.bytesPerRow()),
+                backfill.spec().maxRate().orElse(USUAL_RANGE));
+        return Math.max(Math.clamp(usual, SMALLEST_RANGE, USUAL_RANGE), all.rows() / MOST_RANGES);
     }
 
     private Outcome cut(Step step, Cutting start) {

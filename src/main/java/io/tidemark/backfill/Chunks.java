@@ -14,13 +14,10 @@ import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.RowReader;
-import java.lang.ref.SoftReference;
+import io.tidemark.transfer.SpareBlocks;
 import java.math.RoundingMode;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Copies a range of keys, one chunk to a step. */
 final class Chunks {
@@ -38,8 +35,7 @@ final class Chunks {
     private final KeyRanges ranges;
     private final RowReader reader;
     private final ChunkSize size;
-    /** Growing a block costs more than filling it, so they are kept for as long as no other job needs the memory. */
-    private final Queue<SoftReference<Block>> spareBlocks = new ConcurrentLinkedQueue<>();
+    private final SpareBlocks blocks;
 
     Chunks(Backfill backfill) {
         this.backfill = backfill;
@@ -48,21 +44,20 @@ final class Chunks {
         reader = new RowReader(backfill.mapping());
         size = new ChunkSize(
                 pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
+        blocks = new SpareBlocks(backfill.target(), size);
+    }
+
+    /** The rows of this many bytes that one chunk can take. */
+    long rowsThatFit(long bytesPerRow) {
+        return size.rowsThatFit(bytesPerRow);
     }
 
     Outcome copyNext(Step step) {
         return backfill.throttle()
                 .hold(step)
                 .or(() -> Delivered.awaitReplay(step, backfill.postgres(), backfill.target()))
-                .orElseGet(() -> size.withMemory(() -> {
-                    Block block = Optional.ofNullable(spareBlocks.poll())
-                            .map(SoftReference::get)
-                            .orElseGet(backfill.target()::newBlock);
-                    block.clear();
-                    Outcome outcome = copy(step, step.cursor(Cursor.class).orElseThrow(), block);
-                    spareBlocks.add(new SoftReference<>(block));
-                    return outcome;
-                }));
+                .orElseGet(() -> blocks.lend(
+                        block -> copy(step, step.cursor(Cursor.class).orElseThrow(), block)));
     }
 
     private Outcome copy(Step step, Cursor cursor, Block block) {
@@ -76,7 +71,7 @@ final class Chunks {
         Chunk chunk;
         try {
             chunk = read(step, cursor, rows, block);
-            size.took(rows, block.bytes() * copies(cursor), reading.elapsed());
+            size.took(rows, block.bytes(), reading.elapsed());
             if (!chunk.read().complete()) {
                 return shrink(step, cursor, rows, block);
             }
@@ -115,14 +110,8 @@ final class Chunks {
             return new Chunk(
                     keys,
                     keys.equals(rest),
-                    reader.read(
-                            session, ranges.condition(keys) + " AND " + scope, block, size.bytes() / copies(cursor)));
+                    reader.read(session, ranges.condition(keys) + " AND " + scope, block, size.bytes()));
         });
-    }
-
-    /** The rows that a plain target lacks are copied out into a second block. */
-    private int copies(Cursor cursor) {
-        return cursor.hadRows() && !backfill.target().isReplacing() ? 2 : 1;
     }
 
     /** The chunk did not fit in its block. */
@@ -130,7 +119,7 @@ final class Chunks {
         if (rows == 1 && cursor.rows() != 1) {
             throw Fault.lasting(
                     "the rows that share one key take more than %d MB; add a column to key that tells them apart"
-                            .formatted((size.bytes() / copies(cursor)) >> 20));
+                            .formatted(size.bytes() >> 20));
         }
         size.halve(block.isEmpty() ? rows : Math.min(rows, block.rows()));
         step.advance(new Cursor(cursor.rest(), 0, cursor.hadRows()));

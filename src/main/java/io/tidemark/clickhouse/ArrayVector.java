@@ -1,7 +1,6 @@
 package io.tidemark.clickhouse;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.StringJoiner;
@@ -77,8 +76,8 @@ final class ArrayVector extends Vector {
     }
 
     @Override
-    void read(InputStream in) throws IOException {
-        for (int left = Bytes.readLength(in); left > 0; left--) {
+    void read(Incoming in) throws IOException {
+        for (int left = in.length(); left > 0; left--) {
             elements.read(in);
         }
         endArray();
@@ -94,6 +93,12 @@ final class ArrayVector extends Vector {
     void truncate(int rows) {
         elements.truncate(start(rows));
         ends.size = rows * Long.BYTES;
+    }
+
+    @Override
+    void expect(double times) {
+        ends.expect(times);
+        elements.expect(times);
     }
 
     @Override

@@ -2,13 +2,17 @@ package io.tidemark.clickhouse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Suppliers;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Rows on their way to or from ClickHouse, held by column with no object per value. The first columns are the key.
@@ -18,11 +22,18 @@ import java.util.stream.IntStream;
  */
 public final class Block {
     private static final long SEED = 0x746964656d61726bL;
+    /** Enough to tell each column's share. */
+    private static final long SAMPLE_BYTES = 1 << 20;
+
+    private static final double SLACK = 1.05;
 
     private final List<Field> fields;
     private final int keyWidth;
     private final Vector[] columns;
     private final int[] compared;
+
+    private final Supplier<Dictionary> dictionary = Suppliers.memoize(Dictionary::new);
+    private long expectedBytes;
     private int rows;
 
     public Block(List<Field> fields, int keyWidth) {
@@ -59,8 +70,20 @@ public final class Block {
         return bytes;
     }
 
+    /** If it outgrows a small sample, it takes the room for so many bytes at once, rather than by copying again and again. */
+    public Block expecting(long bytes) {
+        expectedBytes = bytes;
+        return this;
+    }
+
     public void endRow() {
-        rows++;
+        if (Integer.bitCount(++rows) == 1 && expectedBytes > 0 && bytes() >= SAMPLE_BYTES) {
+            double times = SLACK * expectedBytes / bytes();
+            for (Vector column : columns) {
+                column.expect(times);
+            }
+            expectedBytes = 0;
+        }
     }
 
     /** Forgets the values put since the last complete row. */
@@ -87,6 +110,15 @@ public final class Block {
     /** A new block of the rows that pass. The test sees each row once, in order. */
     public Block filter(IntPredicate test) {
         return copyInto(new Block(fields, keyWidth), test);
+    }
+
+    /** Blocks of about so many bytes at most, each made when it is reached. Rows that share a key are in one. */
+    public Stream<Block> inSlices(long bytes) {
+        int count = (int) (1 + bytes() / bytes);
+        return count == 1
+                ? Stream.of(this)
+                : IntStream.range(0, count)
+                        .mapToObj(slice -> filter(row -> Math.floorMod(keyHash(row), count) == slice));
     }
 
     /** A new block of the key columns of the rows that pass. */
@@ -120,6 +152,16 @@ public final class Block {
             hash = Vector.mix(hash, columns[i].hash(row));
         }
         return hash;
+    }
+
+    /** True only if no two rows share a key. It is quick, and sees that only where they came in the order of a number. */
+    public boolean hasRisingKeys() {
+        for (int row = 1; row < rows; row++) {
+            if (columns[0].hash(row) <= columns[0].hash(row - 1)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** A hash of all columns that can be compared. */
@@ -157,14 +199,14 @@ public final class Block {
             header.writeTo(out);
             header.size = 0;
             if (hasDictionary(i) && rows > 0) {
-                ((TextVector) columns[i]).writeWithDictionary(out);
+                dictionary.get().write((TextVector) columns[i], out);
             } else {
                 columns[i].write(out);
             }
         }
     }
 
-    /** The select list whose rows {@link #readRow} reads. */
+    /** The select list whose rows {@link #read} reads. */
     public String selectList() {
         return IntStream.range(0, columns.length)
                 .mapToObj(i ->
@@ -172,12 +214,21 @@ public final class Block {
                 .collect(Collectors.joining(", "));
     }
 
-    /** Appends a row in the RowBinary format. */
-    public void readRow(InputStream in) throws IOException {
-        for (Vector column : columns) {
-            column.read(in);
+    /** Reads a result in the RowBinary format, and hands itself over after each so many bytes, and at the end. */
+    public void read(InputStream result, long bytes, Consumer<Block> consumer) throws IOException {
+        Incoming in = new Incoming(result);
+        for (long full = bytes; in.hasMore(); ) {
+            for (Vector column : columns) {
+                column.read(in);
+            }
+            rows++;
+            if (in.consumed() >= full) {
+                consumer.accept(this);
+                clear();
+                full = in.consumed() + bytes;
+            }
         }
-        rows++;
+        consumer.accept(this);
     }
 
     private boolean hasDictionary(int index) {

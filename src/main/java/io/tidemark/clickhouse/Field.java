@@ -31,7 +31,7 @@ public record Field(String name, ChType type, @Nullable Vector fallback, boolean
         String sql = "SELECT CAST(CAST(%s, %s), %s)"
                 .formatted(column.defaultExpression(), ChSql.literal(column.type()), ChSql.literal(value.wireType()));
         return clickHouse.stream(Statement.of(sql), ClickHouseFormat.RowBinary, in -> {
-            value.read(in);
+            value.read(new Incoming(in));
             return new Field(column.name(), type, value, false);
         });
     }

@@ -1,7 +1,6 @@
 package io.tidemark.clickhouse;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 
 /** Values that all have the same width. */
@@ -39,8 +38,8 @@ abstract class FixedVector extends Vector {
     }
 
     @Override
-    final void read(InputStream in) throws IOException {
-        data.read(in, width);
+    final void read(Incoming in) throws IOException {
+        in.moveTo(data, width);
     }
 
     @Override
@@ -51,6 +50,11 @@ abstract class FixedVector extends Vector {
     @Override
     final void truncate(int rows) {
         data.size = rows * width;
+    }
+
+    @Override
+    final void expect(double times) {
+        data.expect(times);
     }
 
     @Override

@@ -1,7 +1,7 @@
 package io.tidemark.clickhouse;
 
+import com.oracle.svm.core.AlwaysInline;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +18,7 @@ final class NullableVector extends Vector {
         this.values = values;
     }
 
+    @AlwaysInline("per value")
     private Vector present() {
         nulls.putNumber(0, 1);
         return values;
@@ -106,8 +107,8 @@ final class NullableVector extends Vector {
     }
 
     @Override
-    void read(InputStream in) throws IOException {
-        if (Bytes.readLength(in) == 0) {
+    void read(Incoming in) throws IOException {
+        if (in.length() == 0) {
             present().read(in);
         } else {
             putZero();
@@ -124,6 +125,12 @@ final class NullableVector extends Vector {
     void truncate(int rows) {
         nulls.size = rows;
         values.truncate(rows);
+    }
+
+    @Override
+    void expect(double times) {
+        nulls.expect(times);
+        values.expect(times);
     }
 
     @Override

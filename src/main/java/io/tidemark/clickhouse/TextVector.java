@@ -2,8 +2,8 @@ package io.tidemark.clickhouse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.oracle.svm.core.AlwaysInline;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.math.BigDecimal;
 import java.time.LocalDate;
@@ -12,9 +12,6 @@ import java.util.UUID;
 
 /** Strings, and JSON objects as their text. */
 final class TextVector extends Vector {
-    /** LowCardinality's flags for a block that brings its own dictionary and indexes it with 32 bits. */
-    private static final long OWN_DICTIONARY = 0x602;
-
     private final boolean json;
     private final Bytes data = new Bytes();
     private int[] starts = new int[16];
@@ -92,6 +89,7 @@ final class TextVector extends Vector {
     }
 
     @Override
+    @AlwaysInline("per value")
     public long hash(int row) {
         return data.hash(starts[row], starts[row + 1] - starts[row]);
     }
@@ -114,10 +112,10 @@ final class TextVector extends Vector {
     }
 
     @Override
-    void read(InputStream in) throws IOException {
-        int length = Bytes.readLength(in);
+    void read(Incoming in) throws IOException {
+        int length = in.length();
         data.putLength(length);
-        data.read(in, length);
+        in.moveTo(data, length);
         endValue();
     }
 
@@ -126,47 +124,30 @@ final class TextVector extends Vector {
         data.writeTo(out);
     }
 
-    /** Writes the values as {@code LowCardinality(String)}, which spares ClickHouse a look-up for each. */
-    void writeWithDictionary(OutputStream out) throws IOException {
-        TextVector words = new TextVector(type);
-        words.putZero();
-        Bytes indexes = new Bytes();
-        indexes.putNumber(size, Long.BYTES);
-        int[] slots = new int[Integer.highestOneBit(size) * 4];
-        for (int row = 0; row < size; row++) {
-            int slot = (int) mix(0, hash(row)) & (slots.length - 1);
-            while (slots[slot] != 0 && !same(row, words, slots[slot])) {
-                slot = (slot + 1) & (slots.length - 1);
+    @AlwaysInline("per value")
+    boolean same(int row, TextVector other, int otherRow) {
+        int start = starts[row];
+        int otherStart = other.starts[otherRow];
+        int length = starts[row + 1] - start;
+        // A value begins with its length, so one of another length differs before either ends.
+        for (int i = 0; i < length; i += Long.BYTES) {
+            if (data.number(start + i, length - i) != other.data.number(otherStart + i, length - i)) {
+                return false;
             }
-            if (slots[slot] == 0 && !same(row, words, 0)) {
-                slots[slot] = words.size;
-                words.copy(this, row);
-            }
-            indexes.putNumber(slots[slot], Integer.BYTES);
         }
-        Bytes header = new Bytes();
-        header.putNumber(1, Long.BYTES); // the version of the layout
-        header.putNumber(OWN_DICTIONARY, Long.BYTES);
-        header.putNumber(words.size, Long.BYTES);
-        header.writeTo(out);
-        words.write(out);
-        indexes.writeTo(out);
-    }
-
-    private boolean same(int row, TextVector other, int otherRow) {
-        return Arrays.equals(
-                data.array,
-                starts[row],
-                starts[row + 1],
-                other.data.array,
-                other.starts[otherRow],
-                other.starts[otherRow + 1]);
+        return true;
     }
 
     @Override
     void truncate(int rows) {
         size = rows;
         data.size = starts[rows];
+    }
+
+    @Override
+    void expect(double times) {
+        data.expect(times);
+        starts = Arrays.copyOf(starts, Math.max(starts.length, (int) (size * times)));
     }
 
     @Override
@@ -179,6 +160,7 @@ final class TextVector extends Vector {
         return data.size + (long) size * Integer.BYTES;
     }
 
+    @AlwaysInline("per value")
     private void endValue() {
         if (++size == starts.length) {
             starts = Arrays.copyOf(starts, size + size / 2);

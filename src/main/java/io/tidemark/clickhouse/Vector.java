@@ -2,8 +2,8 @@ package io.tidemark.clickhouse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.oracle.svm.core.AlwaysInline;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -136,13 +136,16 @@ public abstract class Vector {
     abstract void copy(Vector from, int row);
 
     /** Appends a value in the RowBinary format. */
-    abstract void read(InputStream in) throws IOException;
+    abstract void read(Incoming in) throws IOException;
 
     /** Writes all values in the Native format. */
     abstract void write(OutputStream out) throws IOException;
 
     /** Keeps the first values, and drops what a value that was not completed left behind. */
     abstract void truncate(int rows);
+
+    /** Makes room for so many times its values. */
+    abstract void expect(double times);
 
     abstract int size();
 
@@ -163,6 +166,7 @@ public abstract class Vector {
     }
 
     /** Folds a value into a hash in which order counts. For a given {@code hash}, different values never collide. */
+    @AlwaysInline("per value")
     public static long mix(long hash, long value) {
         long mixed = (Long.rotateLeft(hash, 23) + value + 1) * 0x9e3779b97f4a7c15L;
         mixed = (mixed ^ (mixed >>> 32)) * 0xd6e8feb86659fd93L;

@@ -1,5 +1,6 @@
 package io.tidemark.copy;
 
+import com.oracle.svm.core.AlwaysInline;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChType;
 import io.tidemark.clickhouse.Misfit;
@@ -86,10 +87,17 @@ final class Converter {
         return hasRest;
     }
 
+    @AlwaysInline("per value")
     private void fill(PathTree node, Fields field, Block rows) {
         for (int index : node.columns) {
             values.put(field, claim(index, rows), dimensions[index]);
         }
+        if (field.type() == BsonType.DOCUMENT || field.type() == BsonType.ARRAY) {
+            fillWithin(node, field, rows);
+        }
+    }
+
+    private void fillWithin(PathTree node, Fields field, Block rows) {
         if (field.type() == BsonType.DOCUMENT && !node.within.isEmpty()) {
             walk(node, field.children(), rows);
         } else if (field.type() == BsonType.ARRAY) {
@@ -100,6 +108,7 @@ final class Converter {
         }
     }
 
+    @AlwaysInline("per value")
     private Vector claim(int index, Block rows) {
         column = index;
         if (filled[index]) {

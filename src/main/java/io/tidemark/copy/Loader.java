@@ -15,20 +15,23 @@ import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
 import io.tidemark.transfer.ChunkSize;
 import io.tidemark.transfer.Pace;
+import io.tidemark.transfer.SpareBlocks;
 import io.tidemark.transfer.Writer;
 import java.time.Instant;
 import java.util.Iterator;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Takes steps on chunks. Thread-safe. */
 final class Loader {
-    private static final int ROWS_PER_BLOCK = 131_072;
+    private static final int ROWS_PER_BLOCK = 400_000;
 
     private final Copy copy;
     private final Documents source;
     private final Writer writer;
     private final Throttle throttle;
     private final ChunkSize size;
+    private final SpareBlocks blocks;
 
     Loader(Copy copy) {
         this.copy = copy;
@@ -37,17 +40,20 @@ final class Loader {
         throttle = copy.throttle();
         Pace pace = copy.spec().pace();
         size = new ChunkSize(pace.chunkTime(), pace.parallelism(), throttle.largestChunk(pace.parallelism()));
+        blocks = new SpareBlocks(source.layout().target(), size);
     }
 
     Outcome step(Step step) {
         Chunk chunk = step.cursor(Chunk.class).orElseThrow();
         return throttle.hold(step).orElseGet(() -> {
             step.report(Activity.of("copying", copy.describe("copying")));
-            return size.withMemory(() -> chunk.route().onePass() ? copyInOnePass(chunk, step) : copyBlock(chunk, step));
+            return chunk.route().onePass()
+                    ? size.withMemory(() -> copyInOnePass(chunk, step))
+                    : blocks.lend(block -> copyBlock(chunk, block, step));
         });
     }
 
-    private Outcome copyBlock(Chunk chunk, Step step) {
+    private Outcome copyBlock(Chunk chunk, Block block, Step step) {
         Chunk.Route route = chunk.route();
         SourceCollection collection = source.collection(route.collection());
         Stopwatch reading = Stopwatch.createStarted();
@@ -57,7 +63,7 @@ final class Loader {
         Page page;
         try (Pages pages = source.pages(
                 collection, collection.read(route.key(), chunk.toRead(), route.index(), batchSize), route.key())) {
-            page = pages.next(source.layout().target().newBlock(), documents, size.bytes());
+            page = pages.next(block, documents, size.bytes());
         }
         size.took(page.documents(), page.rows().bytes(), reading.elapsed());
         Position until = Optional.ofNullable(page.following())
@@ -83,15 +89,16 @@ final class Loader {
     private Outcome copyInOnePass(Chunk chunk, Step step) {
         SourceCollection collection = source.collection(chunk.route().collection());
         Instant readAt = source.readTime();
-        Iterator<Block> blocks = Iterators.cycle(
-                source.layout().target().newBlock(), source.layout().target().newBlock());
+        long bytes = size.bytes() / 2;
+        Supplier<Block> half = () -> source.layout().target().newBlock().expecting(bytes);
+        Iterator<Block> halves = Iterators.cycle(half.get(), half.get());
         long delivered = 0;
         long rejected = 0;
         step.advance(chunk.interruptedAfter(0));
         try (Pages pages =
                         source.pages(collection, collection.scan(chunk.route().batchSize()), SortKey.ID);
-                Ahead<Page> ahead = new Ahead<>(
-                        () -> pages.next(blocks.next(), ROWS_PER_BLOCK, size.bytes() / 2), page -> !page.isLast())) {
+                Ahead<Page> ahead =
+                        new Ahead<>(() -> pages.next(halves.next(), ROWS_PER_BLOCK, bytes), page -> !page.isLast())) {
             while (true) {
                 Page page = ahead.next();
                 int rows = deliver(page, readAt, chunk.hadRows(), step);

@@ -1,5 +1,6 @@
 package io.tidemark.copy;
 
+import com.oracle.svm.core.AlwaysInline;
 import io.tidemark.mongo.Fields;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -49,6 +50,7 @@ final class PathTree {
     }
 
     /** The node of the field that the walk stands on, if a column wants it. */
+    @AlwaysInline("per value")
     @Nullable
     PathTree child(Fields field) {
         for (int slot = slot(field.bytes(), field.start() + 1, field.nameLength());
@@ -61,6 +63,7 @@ final class PathTree {
         }
     }
 
+    @AlwaysInline("per value")
     private int slot(byte[] bytes, int offset, int length) {
         int hash = 0;
         for (int i = 0; i < length; i++) {

@@ -14,10 +14,12 @@ import org.bson.types.Decimal128;
 /** Puts BSON values into columns. The column's type rules: it takes a value unchanged, or throws {@code Misfit}. */
 final class Values {
     private static final byte[] HEX_DIGITS = "0123456789abcdef".getBytes(StandardCharsets.US_ASCII);
+    private static final int HEX_LENGTH = 24;
     private static final long MOST_MILLIS = Long.MAX_VALUE / 1000;
 
     private final ExtendedJson json = new ExtendedJson();
-    private final byte[] hex = new byte[24];
+    /** With a word to spare, which lets a column take it word by word. */
+    private final byte[] hex = new byte[HEX_LENGTH + Long.BYTES];
 
     /** How many arrays deep the type is. */
     static int dimensions(ChType type) {
@@ -89,11 +91,11 @@ final class Values {
 
     private void putHex(Fields field, Vector column) {
         byte[] bytes = field.bytes();
-        for (int i = 0, at = field.valueStart(); i < hex.length; i += 2, at++) {
+        for (int i = 0, at = field.valueStart(); i < HEX_LENGTH; i += 2, at++) {
             hex[i] = HEX_DIGITS[(bytes[at] >> 4) & 15];
             hex[i + 1] = HEX_DIGITS[bytes[at] & 15];
         }
-        column.putText(hex, 0, hex.length);
+        column.putText(hex, 0, HEX_LENGTH);
     }
 
     private static void putBinary(Fields field, Vector column) {

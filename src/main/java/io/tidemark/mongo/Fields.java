@@ -1,5 +1,6 @@
 package io.tidemark.mongo;
 
+import com.oracle.svm.core.AlwaysInline;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -57,6 +58,7 @@ public final class Fields {
                 .filter(child -> child.seek(name));
     }
 
+    @AlwaysInline("per value")
     public boolean next() {
         if (end == last) {
             return false;
@@ -82,6 +84,7 @@ public final class Fields {
         return false;
     }
 
+    @AlwaysInline("per value")
     private int size() {
         return switch (type) {
             case NULL, UNDEFINED, MIN_KEY, MAX_KEY -> 0;
@@ -100,6 +103,7 @@ public final class Fields {
     }
 
     /** The size of a value that starts with a length, and has so many bytes beyond that length. */
+    @AlwaysInline("per value")
     private int length(int offset, int least, int beyond) {
         check(offset <= last - Integer.BYTES);
         int length = (int) INT.get(bytes, offset);
@@ -107,6 +111,7 @@ public final class Fields {
         return length + beyond;
     }
 
+    @AlwaysInline("per value")
     private int afterText(int offset) {
         byte[] source = bytes;
         int at = offset;
@@ -117,6 +122,7 @@ public final class Fields {
         return at + 1;
     }
 
+    @AlwaysInline("per value")
     private static void check(boolean wellFormed) {
         if (!wellFormed) {
             throw malformed();
@@ -152,10 +158,12 @@ public final class Fields {
         return end;
     }
 
+    @AlwaysInline("per value")
     public int nameLength() {
         return value - start - 2;
     }
 
+    @AlwaysInline("per value")
     public boolean isNamed(byte[] name) {
         if (name.length != nameLength()) {
             return false;
@@ -172,15 +180,18 @@ public final class Fields {
         return new String(bytes, start + 1, nameLength(), StandardCharsets.UTF_8);
     }
 
+    @AlwaysInline("per value")
     public int int32() {
         return (int) INT.get(bytes, value);
     }
 
     /** Also a date's milliseconds, and a timestamp's bits. */
+    @AlwaysInline("per value")
     public long int64() {
         return (long) LONG.get(bytes, value);
     }
 
+    @AlwaysInline("per value")
     public double float64() {
         return Double.longBitsToDouble(int64());
     }
@@ -194,6 +205,7 @@ public final class Fields {
     }
 
     /** Where the bytes of a string or a binary value start. */
+    @AlwaysInline("per value")
     public int contentStart() {
         if (type != BsonType.BINARY) {
             return value + 4;
@@ -201,6 +213,7 @@ public final class Fields {
         return Math.min(end, value + (subtype() == OLD_BINARY ? 9 : 5));
     }
 
+    @AlwaysInline("per value")
     public int contentLength() {
         return end - contentStart() - (type == BsonType.BINARY ? 0 : 1);
     }

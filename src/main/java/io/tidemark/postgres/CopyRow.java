@@ -1,5 +1,6 @@
 package io.tidemark.postgres;
 
+import com.oracle.svm.core.AlwaysInline;
 import io.tidemark.base.Fault;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -81,6 +82,7 @@ public final class CopyRow {
     }
 
     /** Takes one message of the stream, of which the first opens with a header. False if it holds no row. */
+    @AlwaysInline("per value")
     public boolean load(byte[] message, boolean opening) {
         bytes = message;
         position = 0;
@@ -102,6 +104,7 @@ public final class CopyRow {
     }
 
     /** The length of the field or array element that follows, or {@link #NULL}. */
+    @AlwaysInline("per value")
     public int length() {
         int length = int32();
         if (length < NULL || length > bytes.length - position) {
@@ -111,6 +114,7 @@ public final class CopyRow {
     }
 
     /** Passes over so many bytes, and returns where in {@link #bytes} they begin. */
+    @AlwaysInline("per value")
     public int skip(int length) {
         int start = position;
         if (length > bytes.length - start) {
@@ -124,18 +128,22 @@ public final class CopyRow {
         return position;
     }
 
+    @AlwaysInline("per value")
     public byte int8() {
         return bytes[skip(1)];
     }
 
+    @AlwaysInline("per value")
     public short int16() {
         return (short) SHORT.get(bytes, skip(Short.BYTES));
     }
 
+    @AlwaysInline("per value")
     public int int32() {
         return (int) INT.get(bytes, skip(Integer.BYTES));
     }
 
+    @AlwaysInline("per value")
     public long int64() {
         return (long) LONG.get(bytes, skip(Long.BYTES));
     }

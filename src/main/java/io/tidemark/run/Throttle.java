@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Says when a job should hold: while a database suffers, and to keep all its processes together under a rate. */
 public final class Throttle {
@@ -45,8 +48,9 @@ public final class Throttle {
     private final Optional<Long> maxRate;
     private final List<Probe> probes;
 
-    private long nextProbe = System.nanoTime();
-    private List<String> troubles = List.of();
+    private final Lock probing = new ReentrantLock();
+    private long nextProbe;
+    private volatile @Nullable List<String> troubles;
     private volatile List<String> unknown = List.of();
 
     /** {@code maxRate} is in rows per second. */
@@ -108,23 +112,36 @@ public final class Throttle {
         return risks;
     }
 
-    /** Why a job would hold now. */
-    public synchronized List<String> troubles() {
-        if (System.nanoTime() - nextProbe >= 0) {
-            List<String> found = new ArrayList<>();
-            List<String> unread = new ArrayList<>();
-            for (Probe probe : probes) {
-                try {
-                    probe.reader().trouble().ifPresent(found::add);
-                } catch (Fault fault) {
-                    unread.add(probe.name() + " is unknown (" + fault.getMessage() + ")");
-                }
-            }
-            troubles = found;
-            unknown = unread;
-            nextProbe = System.nanoTime() + PROBE_INTERVAL.toNanos();
+    /** Why a job would hold now. While one thread reads the probes again, the others go by the last reading. */
+    public List<String> troubles() {
+        if (troubles == null) {
+            probing.lock();
+        } else if (!probing.tryLock()) {
+            return troubles;
         }
-        return troubles;
+        try {
+            if (troubles == null || System.nanoTime() - nextProbe >= 0) {
+                troubles = probe();
+                nextProbe = System.nanoTime() + PROBE_INTERVAL.toNanos();
+            }
+            return troubles;
+        } finally {
+            probing.unlock();
+        }
+    }
+
+    private List<String> probe() {
+        List<String> found = new ArrayList<>();
+        List<String> unread = new ArrayList<>();
+        for (Probe probe : probes) {
+            try {
+                probe.reader().trouble().ifPresent(found::add);
+            } catch (Fault fault) {
+                unread.add(probe.name() + " is unknown (" + fault.getMessage() + ")");
+            }
+        }
+        unknown = unread;
+        return found;
     }
 
     private long pay(Step step, double millis) {

@@ -12,12 +12,12 @@ public final class ChunkSize {
     private static final long MEGABYTE = 1 << 20;
     private static final long FIRST = 1_000;
     private static final long MOST = 1_000_000;
-    private static final int FASTEST_GROWTH = 16;
+    private static final int FASTEST_GROWTH = 64;
     private static final double TOLERATED_DELAY = 1.5;
     private static final int TIMES_THE_OVERHEAD = 3;
-    /** Buffers have spare room and are copied as they grow, so the values themselves get a quarter of the heap. */
+    /** The rest of the heap is for garbage, for look-ups and for buffers that are copied as they grow. */
     private static final int BUDGET_MEGABYTES =
-            (int) Math.min(1024, Runtime.getRuntime().maxMemory() / 4 / MEGABYTE);
+            (int) Math.min(1024, Runtime.getRuntime().maxMemory() * 3 / 8 / MEGABYTE);
 
     private static final Semaphore BUDGET = new Semaphore(BUDGET_MEGABYTES, true);
 
@@ -43,6 +43,11 @@ public final class ChunkSize {
     /** The most that a chunk's block may hold. */
     public long bytes() {
         return megabytes * MEGABYTE;
+    }
+
+    /** The rows of this many bytes that a chunk can be expected to take. */
+    public long rowsThatFit(double bytesPerRow) {
+        return (long) (0.9 * bytes() / Math.max(1, bytesPerRow));
     }
 
     /** Runs a chunk once the process has memory for its block, however many jobs run beside it. */

@@ -1,5 +1,6 @@
 package io.tidemark.transfer;
 
+import com.oracle.svm.core.AlwaysInline;
 import io.tidemark.clickhouse.ChType;
 import io.tidemark.clickhouse.Misfit;
 import io.tidemark.clickhouse.Vector;
@@ -90,10 +91,12 @@ public record Conversion(Form form, String cast, int dimensions) {
     }
 
     /** Moves the row's next field into the vector, or throws {@link Misfit}. */
+    @AlwaysInline("per value")
     public void copy(CopyRow row, Vector out) {
         copy(row, out, dimensions > 0);
     }
 
+    @AlwaysInline("per value")
     private void copy(CopyRow row, Vector out, boolean array) {
         int length = row.length();
         if (length == CopyRow.NULL) {
@@ -111,6 +114,7 @@ public record Conversion(Form form, String cast, int dimensions) {
         }
     }
 
+    @AlwaysInline("per value")
     private void copyValue(CopyRow row, int length, Vector out) {
         switch (form) {
             case BOOLEAN -> out.putBoolean(row.int8() != 0);

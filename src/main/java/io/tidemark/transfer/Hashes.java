@@ -22,7 +22,7 @@ final class Hashes {
         }
     }
 
-    /** Whether two of so many rows have one hash. It runs on every row that is copied, and sorting would cost more. */
+    /** Whether two of so many rows have one hash.  It may run on every row that is copied, and sorting would cost more. */
     static boolean repeat(int rows, IntToLongFunction hashOfRow) {
         long[] slots = new long[4 * Integer.highestOneBit(rows)];
         int mask = slots.length - 1;

@@ -236,7 +236,7 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         List<PgTable.Column> merging = mergingColumns();
         boolean unique = !source.primaryKey().isEmpty()
                 && source.primaryKey().stream().map(source::requireColumn).allMatch(merging::contains);
-        if (unique || !merging.containsAll(key)) {
+        if (unique || !merging.containsAll(key) || rows.hasRisingKeys()) {
             return;
         }
         int[] places = sortingPlaces();

@@ -25,7 +25,6 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.commons.io.input.UnsynchronizedBufferedInputStream;
 
 /** The ClickHouse table that a job fills, the columns that it fills, and the rows that are there. */
 public final class Target {
@@ -244,19 +243,7 @@ public final class Target {
         Block rows = newBlock();
         String sql = "SELECT " + rows.selectList() + " FROM " + from;
         clickHouse.stream(statement(sql), ClickHouseFormat.RowBinary, response -> {
-            var in = new UnsynchronizedBufferedInputStream.Builder()
-                    .setInputStream(response)
-                    .setBufferSize(1 << 16)
-                    .get();
-            for (in.mark(1); in.read() >= 0; in.mark(1)) {
-                in.reset();
-                rows.readRow(in);
-                if (rows.bytes() >= BYTES_PER_READ) {
-                    consumer.accept(rows);
-                    rows.clear();
-                }
-            }
-            consumer.accept(rows);
+            rows.read(response, BYTES_PER_READ, consumer);
             return rows;
         });
     }

@@ -47,6 +47,9 @@ public final class Writer {
     /** Past this, what ClickHouse refuses in one block is the table's fault and not a few rows'. */
     private static final int MOST_REFUSED = 1_000;
 
+    /** A look-up makes several copies of its keys, and what is lacking is another. */
+    private static final long SLICE_BYTES = 12 << 20;
+
     record Permit(String queryId, long fence, long expiresMillis) {}
 
     private final ClickHouse clickHouse;
@@ -95,9 +98,12 @@ public final class Writer {
 
     private List<Reject> insert(Step step, Block rows, Instant readAt, boolean replace, boolean check) {
         Optional<Permit> earlier = awaitEarlier(step);
-        Block lacking = earlier.isPresent() || check ? lacking(rows, replace) : rows;
         List<Reject> refused = new ArrayList<>();
-        sendOrReject(step, lacking, readAt, refused);
+        if (earlier.isPresent() || check) {
+            rows.inSlices(SLICE_BYTES).forEach(slice -> sendOrReject(step, lacking(slice, replace), readAt, refused));
+        } else {
+            sendOrReject(step, rows, readAt, refused);
+        }
         refused.forEach(step::reject);
         if (earlier.isEmpty()) {
             finish(step);

@@ -32,7 +32,7 @@ class Claims {
         Optional<Ownership> ownership = Optional.empty();
         try {
             ownership = ledger.write(
-                    seen.job,
+                    seen,
                     job -> seen.ifStillOurs()
                             .filter(unit -> !unit.done
                                     && (unit.run == null

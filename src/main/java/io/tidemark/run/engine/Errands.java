@@ -117,20 +117,21 @@ public class Errands {
     private Ownership claim(Job job, String phase, Options options) {
         String name = job.definition().name();
         redis.ping();
-        while (true) {
+        Call call = Call.byCommand(false, options, threads::isShuttingDown);
+        while (!call.isStopping()) {
             UnitRow unit = ledger.write(name, row -> {
                 row.kind = job.definition().kind();
                 return UnitRow.ofErrand(name, "errand: " + phase);
             });
-            Optional<Ownership> claimed =
-                    claims.tryClaim(unit, _ -> true, Call.byCommand(false, options, threads::isShuttingDown));
+            Optional<Ownership> claimed = claims.tryClaim(unit, _ -> true, call);
             if (claimed.isPresent()) {
                 return claimed.get();
             }
-            if (leases.isBeingRenewed(unit)) {
+            if (leases.isBeingRenewed(unit, call)) {
                 throw new Refusal("another process is busy with the " + phase + " of " + name);
             }
         }
+        throw Fault.passing("stopped before the " + phase + " of " + name + " began");
     }
 
     private static void report(Ownership step, String phase, CountDownLatch ended) {

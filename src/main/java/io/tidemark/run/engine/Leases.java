@@ -50,9 +50,9 @@ class Leases {
         return holder != null && holder.toString().equals(unit.owner);
     }
 
-    /** Blocks until the lock is renewed, which shows a live owner, or is free. */
-    boolean isBeingRenewed(UnitRow unit) {
-        for (long before = timeLeft(unit), now; before > 0; before = now) {
+    /** Blocks until the lock is renewed, which shows a live owner, or is free, or the call stops. */
+    boolean isBeingRenewed(UnitRow unit, Call call) {
+        for (long before = timeLeft(unit), now; before > 0 && !call.isStopping(); before = now) {
             Threads.sleep(RENEWAL.dividedBy(5));
             now = timeLeft(unit);
             if (now > before) {

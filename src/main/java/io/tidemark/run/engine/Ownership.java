@@ -65,7 +65,7 @@ final class Ownership implements Step, AutoCloseable {
 
     /** A fenced write that leaves the staged changes staged. */
     synchronized void write(BiConsumer<JobRow, UnitRow> change) {
-        row = ledger.write(row.job, job -> {
+        row = ledger.write(row, job -> {
             UnitRow unit = row.stillOurs();
             change.accept(job, unit);
             openRejects = job.rejects;

@@ -153,7 +153,7 @@ final class Shift {
                 && !call.serving()
                 && job.lifetime() != Job.Lifetime.ONCE
                 && engine.ledger().read(() -> UnitRow.isAlone(unit), false)
-                && engine.leases().isBeingRenewed(unit);
+                && engine.leases().isBeingRenewed(unit, call);
     }
 
     /** Empty if the run is gone: one that found nothing to do is dropped when the next starts. */

@@ -118,7 +118,10 @@ final class Worker {
     }
 
     private boolean letGo(BiConsumer<JobRow, UnitRow> change) {
-        goOn(change.andThen((_, unit) -> unit.owner = null));
+        goOn((job, unit) -> {
+            unit.owner = null;
+            change.accept(job, unit);
+        });
         return false;
     }
 

@@ -85,14 +85,17 @@ public final class Changes {
 
     /** Stores them. An errand's unit has no run, whose progress it therefore leaves alone. */
     public void applyTo(JobRow job, UnitRow unit) {
-        cursor().ifPresent(json -> unit.cursor = json);
-        Rejects.change(job, rejects.values(), resolved);
+        // Statements come first: each sends the entities' changes so far, which then cost a second update.
         notes.forEach((key, value) -> value.ifPresentOrElse(
                 json -> NoteTable.put(key.job(), key.name(), json), () -> NoteTable.remove(key.job(), key.name())));
-        if (unit.run == null) {
-            return;
+        Rejects.change(job, rejects.values(), resolved);
+        if (unit.run != null) {
+            applyToRun(job, RunRow.get(unit.run), unit);
         }
-        RunRow run = RunRow.get(unit.run);
+        cursor().ifPresent(json -> unit.cursor = json);
+    }
+
+    private void applyToRun(JobRow job, RunRow run, UnitRow unit) {
         UnitRow.add(run, units);
         if (rows != 0) {
             job.count(rows);

@@ -67,9 +67,9 @@ public class JobRow extends PanacheEntityBase {
     }
 
     void count(long rows) {
-        totalRows += rows;
         Sql.execute(ADD_THROUGHPUT, name, rows);
         prune(); // a webhook job's one run never ends
+        totalRows += rows;
     }
 
     /** Drops old history, at most hourly. */

@@ -2,6 +2,7 @@ package io.tidemark.run.ledger;
 
 import com.google.common.base.Throwables;
 import io.agroal.api.AgroalDataSource;
+import io.quarkus.hibernate.orm.panache.Panache;
 import io.quarkus.narayana.jta.QuarkusTransaction;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
@@ -9,14 +10,17 @@ import io.tidemark.base.Setting;
 import io.tidemark.base.Store;
 import io.tidemark.postgres.PostgresFaults;
 import io.tidemark.postgres.PostgresUrl;
+import jakarta.enterprise.context.control.ActivateRequestContext;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
-import jakarta.persistence.LockModeType;
 import jakarta.transaction.RollbackException;
+import jakarta.transaction.Transactional;
+import jakarta.transaction.Transactional.TxType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -30,8 +34,16 @@ public class Ledger implements Store {
     static final int VERSION = 1;
 
     /** A process that is stopped inside a transaction must not keep the job's row from its successor. */
-    private static final String BOUND_TRANSACTION =
-            "SELECT set_config('idle_in_transaction_session_timeout', '10s', true)";
+    private static final String BOUND = "set_config('idle_in_transaction_session_timeout', '10s', true)";
+
+    private static final String LOCK_JOB =
+            "SELECT j.* FROM tidemark.job j, " + BOUND + " WHERE name = ?1 FOR UPDATE OF j";
+
+    /** All three are locked, since after waiting for the first PostgreSQL reads only the locked rows anew. */
+    private static final String LOCK_JOB_RUN_AND_UNIT = """
+            SELECT {j.*}, {r.*}, {u.*} FROM tidemark.job j, tidemark.run r, tidemark.unit u, %s
+            WHERE j.name = u.job AND r.id = u.run AND u.id = ?1 FOR UPDATE OF j, r, u
+            """.formatted(BOUND);
 
     private final Instance<AgroalDataSource> pool;
     private final Instance<Flyway> flyway;
@@ -42,21 +54,36 @@ public class Ledger implements Store {
         this.flyway = flyway;
     }
 
-    /** Runs a query, or returns {@code ifAbsent} where no ledger has been created yet. */
+    /** Runs queries, each by itself, or returns {@code ifAbsent} where no ledger has been created yet. */
     public <T> T read(Supplier<T> query, T ifAbsent) {
-        return installation == null && version() == 0 ? ifAbsent : open(query);
+        return installation != null || open(false).isPresent() ? guarded(() -> outsideTransaction(query)) : ifAbsent;
     }
 
     /** One transaction that holds the job's row, so that all writes for one job are in order. */
     public <T> T write(String job, Function<JobRow, T> change) {
-        return open(() -> {
-            Sql.list(String.class, BOUND_TRANSACTION);
-            JobRow row = JobRow.findById(job, LockModeType.PESSIMISTIC_WRITE);
-            if (row == null) {
-                Sql.execute("INSERT INTO tidemark.job (name) VALUES (?1) ON CONFLICT DO NOTHING", job);
-                row = JobRow.findById(job, LockModeType.PESSIMISTIC_WRITE);
-            }
-            return change.apply(row);
+        return transaction(() -> change.apply(lock(job)));
+    }
+
+    /** As {@link #write(String, Function)} for the unit's job, with the unit and its run read in the same round trip. */
+    public <T> T write(UnitRow unit, Function<JobRow, T> change) {
+        return transaction(() -> {
+            boolean locked = unit.run != null
+                    && !Panache.getSession()
+                            .createNativeQuery(LOCK_JOB_RUN_AND_UNIT, Object[].class)
+                            .addEntity("j", JobRow.class)
+                            .addEntity("r", RunRow.class)
+                            .addEntity("u", UnitRow.class)
+                            .setParameter(1, unit.id)
+                            .getResultList()
+                            .isEmpty();
+            return change.apply(locked ? JobRow.findById(unit.job) : lock(unit.job));
+        });
+    }
+
+    private static JobRow lock(String job) {
+        return Sql.list(JobRow.class, LOCK_JOB, job).stream().findFirst().orElseGet(() -> {
+            Sql.execute("INSERT INTO tidemark.job (name) SELECT ?1 FROM " + BOUND + " ON CONFLICT DO NOTHING", job);
+            return Sql.list(JobRow.class, LOCK_JOB, job).getFirst();
         });
     }
 
@@ -69,7 +96,7 @@ public class Ledger implements Store {
 
     /** Tells this ledger from others that share a store. */
     public String installation() {
-        return Objects.requireNonNullElseGet(installation, this::prepare);
+        return Objects.requireNonNullElseGet(installation, () -> open(true).orElseThrow());
     }
 
     @Override
@@ -84,34 +111,36 @@ public class Ledger implements Store {
 
     @Override
     public void ping() {
-        open(() -> Sql.list(Integer.class, "SELECT 1"));
-    }
-
-    private <T> T open(Supplier<T> work) {
         installation();
-        return transaction(work);
+        guarded(() -> outsideTransaction(() -> Sql.list(Integer.class, "SELECT 1")));
     }
 
-    private synchronized String prepare() {
-        int version = version();
-        if (version > VERSION) {
-            throw new Refusal("the ledger was written by a later release of Tidemark; upgrade this one");
+    /** Brings the schema up to date and returns the installation. Empty if there is none, and none is to be created. */
+    private synchronized Optional<String> open(boolean create) {
+        if (installation == null) {
+            int version = guarded(() -> outsideTransaction(Ledger::version));
+            if (version > VERSION) {
+                throw new Refusal("the ledger was written by a later release of Tidemark; upgrade this one");
+            }
+            if (version == 0 && !create) {
+                return Optional.empty();
+            }
+            if (version < VERSION) {
+                guarded(this::migrate);
+            }
+            installation = guarded(
+                    () -> outsideTransaction(() -> Sql.list(String.class, "SELECT id FROM tidemark.installation")
+                            .getFirst()));
         }
-        if (version < VERSION) {
-            guarded(this::migrate);
-        }
-        String id = transaction(() ->
-                Sql.list(String.class, "SELECT id FROM tidemark.installation").getFirst());
-        installation = id;
-        return id;
+        return Optional.of(installation);
     }
 
-    private int version() {
-        return transaction(() -> Sql.list(Boolean.class, "SELECT to_regclass('tidemark.installation') IS NULL")
+    private static int version() {
+        return Sql.list(Boolean.class, "SELECT to_regclass('tidemark.installation') IS NULL")
                         .getFirst()
                 ? 0
                 : Sql.list(Integer.class, "SELECT coalesce(max(version::int), 0) FROM tidemark.flyway_schema_history")
-                        .getFirst());
+                        .getFirst();
     }
 
     /** Flyway's own lock does not cover the creation of the schema, for which several new pods race. */
@@ -129,7 +158,19 @@ public class Ledger implements Store {
     }
 
     private <T> T transaction(Supplier<T> work) {
+        installation();
         return guarded(() -> QuarkusTransaction.requiringNew().call(work::get));
+    }
+
+    /** A transaction would add a round trip and no consistency, as each of its statements has a snapshot of its own. */
+    @ActivateRequestContext
+    @Transactional(TxType.NOT_SUPPORTED)
+    <T> T outsideTransaction(Supplier<T> query) {
+        try {
+            return query.get();
+        } finally {
+            Panache.getSession().clear(); // an HTTP request keeps its session for the next read
+        }
     }
 
     private <T> T guarded(Supplier<T> work) {

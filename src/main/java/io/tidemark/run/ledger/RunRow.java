@@ -140,9 +140,7 @@ public class RunRow extends PanacheEntityBase {
 
     /** Ends the run if it has no units left. */
     public void finishIfComplete(JobRow owner) {
-        if (state().successors().contains(State.DONE)
-                && !cancelling
-                && UnitRow.open(id).isEmpty()) {
+        if (state().successors().contains(State.DONE) && !cancelling && !UnitRow.anyOpen(id)) {
             become(owner.rejects > 0 ? State.INCOMPLETE : State.DONE);
             if (owner.rejects == 0) {
                 owner.lastSuccess = Instant.now();

@@ -50,6 +50,11 @@ public class UnitRow extends PanacheEntityBase {
                 run);
     }
 
+    static boolean anyOpen(long run) {
+        return Sql.list(Boolean.class, "SELECT EXISTS (SELECT FROM tidemark.unit WHERE run = ?1 AND NOT done)", run)
+                .getFirst();
+    }
+
     /** The run's unfinished units that have ever had an owner. */
     public static List<UnitRow> begun(long run) {
         return list("run = ?1 and not done and fence > 0", run);
