@@ -4,17 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.copy.Source;
 import io.tidemark.testing.Sandbox;
-import io.tidemark.testing.Servers;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Events of nine fields, beside ClickHouse's own table function. */
+/** Events of nine fields, and nested documents, beside ClickHouse's own table function. */
 class CopyBench {
-    private static final String EVENTS = """
+    private static final String NUMBERS = """
             {aggregate: 'one', cursor: {}, pipeline: [
               {$project: {_id: 0, block: {$range: [0, %d, 1000]}}}, {$unwind: '$block'},
               {$project: {n: {$range: ['$block', {$add: ['$block', 1000]}]}}}, {$unwind: '$n'},
+            """;
+    private static final String EVENTS = """
               {$project: {
                 cd: {$add: [ISODate('2026-01-01T00:00:00Z'), {$multiply: ['$n', 1000]}]},
                 a: {$concat: ['app', {$toString: {$mod: ['$n', 20]}}]},
@@ -35,6 +36,18 @@ class CopyBench {
     private static final String FOUND =
             "SELECT count(), sum(cityHash64(* EXCEPT _id)) FROM (SELECT DISTINCT * FROM events)";
 
+    private static final String NESTED = """
+              {$project: {
+                user: {age: {$mod: ['$n', 90]}, address: {country: {$concat: ['c', {$toString: {$mod: ['$n', 200]}}]}, city: 'Lyon'}},
+                tags: ['new', {$toString: {$mod: ['$n', 17]}}],
+                items: [{sku: 'first', price: {$literal: 1}}, {sku: 'second', price: '$n'}]}},
+              {$out: 'nested'}]}
+            """;
+    private static final String NESTED_EXPECTED = """
+            (SELECT 'c' || toString(number %% 200) AS country, toInt32(number %% 90) AS age, ['new', toString(number %% 17)] AS tags,
+                    '[{}, {"price": ' || toString(number) || '}]' AS items FROM numbers(%d))
+            """;
+
     @RegisterExtension
     final Sandbox box = new Sandbox();
 
@@ -44,7 +57,8 @@ class CopyBench {
     void events() throws Exception {
         long rows = Race.size("rows", 2_000_000) / 1000 * 1000;
         source.get("one").insertOne(new BsonDocument());
-        source.run(EVENTS.formatted(rows));
+        source.run(NUMBERS.formatted(rows) + EVENTS);
+        Distance distance = Distance.setUp(box);
         String right = box.ch(EXPECTED.formatted(rows));
         box.jobs("""
                 jobs:
@@ -54,7 +68,7 @@ class CopyBench {
                 """.replace("$db", box.name));
         box.succeed("run", "warm-up");
         String function = "mongodb('mongodb://127.0.0.1:%d/%s', 'events', $$%s$$)"
-                .formatted(Servers.MONGODB_PORT, box.name, COLUMNS.replace("LowCardinality(String)", "String"));
+                .formatted(distance.mongoPort(), box.name, COLUMNS.replace("LowCardinality(String)", "String"));
 
         new Race(
                         "Copy of %,d documents".formatted(rows),
@@ -68,6 +82,36 @@ class CopyBench {
 
         new Race("Verification of that copy", () -> {}, () -> {})
                 .add("tidemark verify", () -> box.succeed("verify", "usual"))
+                .run();
+    }
+
+    /** mongodb() cannot pick a path, so ClickHouse takes the paths out of the sub-document's text. */
+    @Test
+    void nested() throws Exception {
+        long rows = Race.size("rows", 2_000_000) / 4000 * 1000;
+        source.get("one").insertOne(new BsonDocument());
+        source.run(NUMBERS.formatted(rows) + NESTED);
+        Distance distance = Distance.setUp(box);
+        box.jobs("jobs: {it: {kind: copy, from: %s.nested, columns: {country: user.address.country, age: user.age}}}"
+                .formatted(box.name));
+        String digest =
+                "SELECT count(), sum(cityHash64(country, age, tags, JSONExtractInt(items, 2, 'price'))) FROM (SELECT DISTINCT * FROM %s)";
+        String right = box.ch(digest.formatted(NESTED_EXPECTED.formatted(rows)));
+
+        new Race(
+                        "Copy of %,d nested documents".formatted(rows),
+                        () -> box.ch("""
+                                DROP TABLE IF EXISTS nested SYNC;
+                                CREATE TABLE nested (_id String, country String, age Int32, tags Array(String), items String)
+                                ENGINE = MergeTree ORDER BY _id
+                                """),
+                        () -> assertThat(box.ch(digest.formatted("nested"))).isEqualTo(right))
+                .add("tidemark run", () -> box.succeed("run", "it", "--again"))
+                .add("ClickHouse's mongodb()", () -> box.ch("""
+                        INSERT INTO nested
+                        SELECT _id, JSONExtractString(user, 'address', 'country'), JSONExtractInt(user, 'age'), tags, items
+                        FROM mongodb('mongodb://127.0.0.1:%d/%s', 'nested', '_id String, user String, tags Array(String), items String')
+                        """.formatted(distance.mongoPort(), box.name)))
                 .run();
     }
 

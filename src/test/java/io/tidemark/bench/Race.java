@@ -75,7 +75,9 @@ public final class Race {
                 check.run();
             }
         }
-        System.out.printf("%n%s (%s, best of %d)%n", title, Program.isNative() ? "native" : "JVM", size("rounds", 3));
+        System.out.printf(
+                "%n%s (%s, %d ms added to each round trip, best of %d)%n",
+                title, Program.isNative() ? "native" : "JVM", size("latency", 0), size("rounds", 3));
         for (Contender contender : contenders) {
             Lap best = contender.best();
             System.out.printf(

@@ -63,6 +63,10 @@ public final class Program implements AutoCloseable {
                     .toAbsolutePath()
                     .toString());
         }
+        return jvmLauncher();
+    }
+
+    public static List<String> jvmLauncher() {
         List<String> words = new ArrayList<>(List.of(
                 System.getProperty("java.home") + "/bin/java",
                 "-Xmx320m",
