@@ -1,4 +1,4 @@
-// BullMQ's side of WebhookBench: node bullmq.mjs REDIS_PORT (add FILE ROUNDS | deliver COUNT URL SECRET CONCURRENCY)
+// BullMQ's side of WebhookBench: node bullmq.mjs REDIS_PORT (add FILE ROUNDS | deliver COUNT URLS_FILE SECRET CONCURRENCY)
 // Each job carries its whole body, so this side reads no database.
 import { createHmac } from 'node:crypto';
 import { readFileSync } from 'node:fs';
@@ -17,7 +17,8 @@ async function add(file, rounds) {
   process.exit(0);
 }
 
-function deliver(count, url, secret, concurrency) {
+function deliver(count, file, secret, concurrency) {
+  const urls = readFileSync(file, 'utf8').split('\n');
   const key = Buffer.from(secret.replace('whsec_', ''), 'base64');
   const agent = new http.Agent({ keepAlive: true, maxFreeSockets: Number(concurrency) });
   const send = (job) => new Promise((resolve, reject) => {
@@ -30,7 +31,7 @@ function deliver(count, url, secret, concurrency) {
       'webhook-timestamp': timestamp,
       'webhook-signature': `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`,
     };
-    http.request(url, { method: 'POST', agent, headers }, (reply) => reply.resume().on('end', resolve))
+    http.request(urls[job.data.tenant ?? 0], { method: 'POST', agent, headers }, (reply) => reply.resume().on('end', resolve))
       .on('error', reject).end(body);
   });
   let left = Number(count);

@@ -1,5 +1,6 @@
 package io.tidemark.web;
 
+import com.google.common.primitives.Longs;
 import io.quarkus.vertx.http.runtime.filters.Filters;
 import io.tidemark.base.Json;
 import io.tidemark.base.Setting;
@@ -26,6 +27,7 @@ class Access {
     private static final Pattern PROBES = Pattern.compile("/q/(health(/\\w+)?|metrics)/?");
     private static final Set<String> SIGN_IN = Set.of("/sign-in", "/static/dashboard.css", "/static/icon.svg");
     private static final Set<String> READING = Set.of("GET", "HEAD");
+    private static final int SIGN_IN_BYTES = 8 << 10;
     private static final String BEARER = "Bearer ";
     private static final String POLICY =
             "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
@@ -57,6 +59,8 @@ class Access {
             refuse(context, 404, "the API and dashboard are off: set " + Setting.TOKEN.variable());
         } else if (!reads && Origin.of(request) == Origin.ELSEWHERE) {
             refuse(context, 403, "a request from another site may change nothing");
+        } else if (!reads && SIGN_IN.contains(path) && !isShort(request)) {
+            refuse(context, 413, "a sign-in needs a Content-Length of at most " + SIGN_IN_BYTES);
         } else if (SIGN_IN.contains(path) || hasToken(request)) {
             context.next();
         } else if (hasPass(request) && (reads || Origin.of(request) == Origin.HERE)) {
@@ -64,6 +68,12 @@ class Access {
         } else {
             challenge(context, path);
         }
+    }
+
+    /** Otherwise anybody could fill the memory and the disk with uploads. */
+    private static boolean isShort(HttpServerRequest request) {
+        Long length = Longs.tryParse(Objects.toString(request.getHeader(HttpHeaders.CONTENT_LENGTH)));
+        return length != null && length <= SIGN_IN_BYTES;
     }
 
     private boolean hasToken(HttpServerRequest request) {

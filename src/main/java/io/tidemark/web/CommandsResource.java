@@ -82,7 +82,7 @@ public class CommandsResource {
     @Path("{job}/pause")
     @Operation(summary = "Stop after the step in hand, and hold the schedule")
     public Status pause(String job) {
-        control.pause(directory.status(job).job());
+        control.pause(directory.known(job));
         return directory.status(job);
     }
 
@@ -90,7 +90,7 @@ public class CommandsResource {
     @Path("{job}/resume")
     @Operation(summary = "Let a paused job go on")
     public Status resume(String job) {
-        control.resume(directory.status(job).job());
+        control.resume(directory.known(job));
         return directory.status(job);
     }
 
@@ -98,7 +98,7 @@ public class CommandsResource {
     @Path("{job}/cancel")
     @Operation(summary = "Roll back the unfinished run")
     public Status cancel(String job) {
-        control.cancel(directory.status(job).job());
+        control.cancel(directory.known(job));
         return directory.status(job);
     }
 
@@ -133,7 +133,7 @@ public class CommandsResource {
     @Path("{job}/rejects/waive")
     @Operation(summary = "Close the open rejects without delivering them")
     public Waived waive(String job) {
-        return new Waived(control.waive(directory.status(job).job()), 0);
+        return new Waived(control.waive(directory.known(job)), 0);
     }
 
     @POST

@@ -55,7 +55,8 @@ public class Dashboard {
     @Operation(hidden = true)
     public TemplateInstance overview() {
         Sweeps.Sweep sweep = sweeps.recent();
-        return Pages.overview(new OverviewPage(views.all(sweep), sweep.outage()));
+        return Pages.overview(
+                new OverviewPage(views.all(sweep), sweep.presence().outage()));
     }
 
     @GET

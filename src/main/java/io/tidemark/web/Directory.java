@@ -32,6 +32,11 @@ class Directory {
         throw new Refusal(name + " is not a copy job, so it has no indexes to build");
     }
 
+    /** Returns the name, which may be that of a job that only the ledger knows. */
+    String known(String name) {
+        return found(() -> statuses.known(name));
+    }
+
     /** Also of a job that only the ledger knows. */
     Status status(String name) {
         return found(() -> statuses.of(name));

@@ -1,5 +1,6 @@
 package io.tidemark.web;
 
+import com.google.common.primitives.Bytes;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.base.Secrets;
@@ -33,6 +34,7 @@ public class EventsResource {
     /** The HTTP server enforces this, with 413. */
     private static final int MAX_BODY_MEGABYTES = 10;
 
+    private static final int SHORT_BYTES = 64 << 10;
     private static final int RETRY_SECONDS = 5;
 
     /** Requests wait unread beyond this, which bounds their memory and leaves Redis connections for the leases. */
@@ -63,14 +65,16 @@ public class EventsResource {
         if (!(jobs.find(name).orElse(null) instanceof WebhookJob job)) {
             return problem(404, "there is no webhook job " + name);
         }
-        int weight = headers.getLength() < 0
-                ? MAX_BODY_MEGABYTES
-                : Math.clamp(Math.ceilDiv(headers.getLength(), 1 << 20), 1, MAX_BODY_MEGABYTES);
+        // Most bodies that come with no length are short, and should not wait for the room of a long one.
+        byte[] start = body.readNBytes(SHORT_BYTES);
+        int length = start.length < SHORT_BYTES ? start.length : headers.getLength();
+        int weight = length < 0 ? MAX_BODY_MEGABYTES : Math.clamp(Math.ceilDiv(length, 1 << 20), 1, MAX_BODY_MEGABYTES);
         if (!megabytes.tryAcquire(weight, 20, TimeUnit.SECONDS)) {
             return problem(503, "too many requests are being read");
         }
         try {
-            WebhookJob.Receipt receipt = job.accept(body.readAllBytes(), key.filter(text -> !text.isBlank()));
+            WebhookJob.Receipt receipt =
+                    job.accept(Bytes.concat(start, body.readAllBytes()), key.filter(text -> !text.isBlank()));
             return Response.accepted(receipt).type(MediaType.APPLICATION_JSON).build();
         } catch (Declined declined) {
             int status = switch (declined.reason()) {

@@ -16,7 +16,12 @@ public record JobView(Status status, Duration overdue, boolean abandoned) {
     /** A slot that came less long ago is most likely being answered. */
     private static final Duration GRACE = Duration.ofMinutes(5);
 
-    public record Concern(Tone tone, String reason, Action remedy) {}
+    // As in k8s/alerts/webhook.yaml.
+    private static final double NEAR_CAP = 0.7;
+    private static final Duration LONG_WAIT = Duration.ofHours(6);
+
+    public record Concern(
+            Tone tone, String reason, @Nullable Action remedy) {}
 
     public String name() {
         return status.job();
@@ -61,6 +66,11 @@ public record JobView(Status status, Duration overdue, boolean abandoned) {
         if (abandoned) {
             return new Concern(Tone.WARN, "no process is working on its run", Action.RUN);
         }
+        Action resume = status.state() == State.PAUSED ? Action.RESUME : null;
+        double filled = gauge("backlog_bytes") / gauge("backlog_limit_bytes");
+        if (filled > NEAR_CAP) {
+            return new Concern(Tone.BAD, "its backlog has filled " + Formats.percent(filled) + " of max_bytes", resume);
+        }
         // A verify finds each reject missing, and a repair would only set it aside again.
         if (drift > status.rejects()) {
             return new Concern(
@@ -74,7 +84,14 @@ public record JobView(Status status, Duration overdue, boolean abandoned) {
         if (status.state() != State.RUNNING && overdue.compareTo(GRACE) > 0) {
             return new Concern(Tone.WARN, "its run is overdue by " + Durations.format(overdue), Action.RUN);
         }
-        return null;
+        Duration waited = Duration.ofSeconds((long) gauge("backlog_oldest_seconds"));
+        return waited.compareTo(LONG_WAIT) > 0
+                ? new Concern(Tone.WARN, "an event has waited " + Durations.format(waited), resume)
+                : null;
+    }
+
+    private double gauge(String name) {
+        return status.gauges().getOrDefault(name, 0).doubleValue();
     }
 
     /** The message, unless it is the concern over again. */

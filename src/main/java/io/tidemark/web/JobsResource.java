@@ -42,7 +42,9 @@ public class JobsResource {
     }
 
     @GET
-    @Operation(summary = "Every job's status", description = "Its gauges may be ten seconds old.")
+    @Operation(
+            summary = "Every job's status",
+            description = "Its gauges may be ten seconds old, or two minutes where a store is slow.")
     public List<Status> all() {
         return statuses.all(sweeps.recent()::gaugesOf);
     }
@@ -65,28 +67,28 @@ public class JobsResource {
     @Path("{job}/rejects")
     @Operation(summary = "The open rejects, oldest first")
     public List<Rejects.Listed> rejects(String job, @RestQuery @DefaultValue("1000") String limit) {
-        return control.rejects(directory.status(job).job(), count(limit));
+        return control.rejects(directory.known(job), count(limit));
     }
 
     @GET
     @Path("{job}/runs")
     @Operation(summary = "Past runs, latest first")
     public List<Past.Run> runs(String job, @RestQuery @DefaultValue("50") String limit) {
-        return history.runs(directory.status(job).job(), count(limit));
+        return history.runs(directory.known(job), count(limit));
     }
 
     @GET
     @Path("{job}/units")
     @Operation(summary = "The latest run's units; where there are many, in groups")
     public List<Past.Units> units(String job) {
-        return history.units(directory.status(job).job());
+        return history.units(directory.known(job));
     }
 
     @GET
     @Path("{job}/throughput")
     @Operation(summary = "Rows a second over a span of up to 7d")
     public List<Past.Rate> throughput(String job, @RestQuery @DefaultValue("15m") String span) {
-        return history.throughput(directory.status(job).job(), Durations.parse(span));
+        return history.throughput(directory.known(job), Durations.parse(span));
     }
 
     @GET

@@ -1,5 +1,6 @@
 package io.tidemark.web;
 
+import com.google.common.collect.Iterables;
 import io.tidemark.base.Fault;
 import io.tidemark.base.Refusal;
 import io.tidemark.base.Secrets;
@@ -8,106 +9,100 @@ import io.tidemark.run.Job;
 import io.tidemark.run.engine.Attendance;
 import io.tidemark.run.engine.Jobs;
 import io.tidemark.run.engine.Threads;
-import jakarta.inject.Singleton;
+import jakarta.enterprise.context.ApplicationScoped;
 import java.time.Duration;
-import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the ledger cannot tell, asked of the stores in the background: so an overview costs one query however many jobs
- * there are and however many people watch, and a store that hangs does not take it down.
+ * there are and however many people watch, and a store that hangs takes down neither it nor other kinds' figures.
  */
-@Singleton
+@ApplicationScoped // so it is made on first use, once the job file has been read
 class Sweeps {
-    /** The outage is why Redis or the ledger, which every job needs, did not answer. */
-    record Sweep(
-            Instant ended,
-            Map<String, Map<String, Number>> gauges,
-            Map<String, String> failures,
-            Set<String> abandoned,
-            @Nullable String outage) {
-        private static final Sweep NONE = new Sweep(Instant.EPOCH, Map.of(), Map.of(), Set.of(), null);
-
-        /** As {@link Job#gauges} answered. */
+    record Sweep(Presence presence, Map<String, Reading> readings) {
+        /** As {@link Job#gauges} answered; empty if it has not. */
         Map<String, Number> gaugesOf(Job job) {
-            String failure = failures.get(job.definition().name());
-            if (failure != null) {
-                throw Fault.passing(failure);
+            Reading reading = readings.getOrDefault(job.definition().name(), Reading.NONE);
+            if (reading.failure() != null) {
+                throw Fault.passing(reading.failure());
             }
-            return gauges.getOrDefault(job.definition().name(), Map.of());
+            return reading.gauges();
         }
+    }
 
-        private boolean isOlderThan(Duration age) {
-            return ended.plus(age).isBefore(Instant.now());
-        }
+    /** The outage is why Redis or the ledger, which every job needs, did not answer. */
+    record Presence(Set<String> abandoned, @Nullable String outage) {}
+
+    record Reading(Map<String, Number> gauges, @Nullable String failure) {
+        private static final Reading NONE = new Reading(Map.of(), null);
     }
 
     private static final Duration RENEW_AFTER = Duration.ofSeconds(2);
     private static final Duration STALE_AFTER = Duration.ofSeconds(10);
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
 
-    private final Jobs jobs;
-    private final Attendance attendance;
-    private final RedisStore redis;
-    private final Threads threads;
-    private CompletableFuture<Sweep> sweeping = CompletableFuture.completedFuture(Sweep.NONE);
-    private volatile Sweep last = Sweep.NONE;
+    private final Survey<Presence> presence;
+    private final List<Survey<Map<String, Reading>>> kinds;
 
     Sweeps(Jobs jobs, Attendance attendance, RedisStore redis, Threads threads) {
-        this.jobs = jobs;
-        this.attendance = attendance;
-        this.redis = redis;
-        this.threads = threads;
+        presence = new Survey<>(threads, () -> presence(redis, attendance));
+        kinds = jobs.inFile().stream()
+                .collect(Collectors.groupingBy(job -> job.definition().kind()))
+                .values()
+                .stream()
+                .map(ofKind -> new Survey<>(threads, () -> readings(ofKind)))
+                .toList();
     }
 
-    /** At once for whoever keeps asking, and at most a few seconds old. */
+    /** At once for whoever keeps asking. */
     Sweep recent() {
-        Sweep known = last;
-        if (known.isOlderThan(STALE_AFTER)) {
-            return fresh();
-        }
-        if (known.isOlderThan(RENEW_AFTER)) {
-            var _ = renew();
-        }
-        return known;
+        return sweep(RENEW_AFTER, STALE_AFTER);
     }
 
-    /** An empty one if the stores are too slow. */
+    /** Where a store is slow, its figures are the last that it gave. */
     Sweep fresh() {
-        return renew().copy()
-                .completeOnTimeout(Sweep.NONE, PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
-                .join();
+        return sweep(Duration.ZERO, Duration.ZERO);
     }
 
-    private synchronized CompletableFuture<Sweep> renew() {
-        if (sweeping.isDone()) {
-            sweeping = threads.compute(() -> last = sweep());
-        }
-        return sweeping;
-    }
-
-    private Sweep sweep() {
-        Set<String> abandoned;
-        try {
-            redis.ping();
-            abandoned = attendance.abandoned();
-        } catch (Fault | Refusal e) {
-            return new Sweep(Instant.now(), Map.of(), Map.of(), Set.of(), Secrets.describe(e));
-        }
-        Map<String, Map<String, Number>> gauges = new HashMap<>();
-        Map<String, String> failures = new HashMap<>();
-        for (Job job : jobs.inFile()) {
-            try {
-                gauges.put(job.definition().name(), job.isMeasured() ? job.gauges() : Map.of());
-            } catch (RuntimeException e) {
-                failures.put(job.definition().name(), Secrets.describe(e));
+    private Sweep sweep(Duration renewAfter, Duration waitAfter) {
+        List<CompletableFuture<Void>> awaited = new ArrayList<>();
+        for (Survey<?> survey : Iterables.concat(List.of(presence), kinds)) {
+            if (survey.isOlderThan(waitAfter)) {
+                awaited.add(survey.renew());
+            } else if (survey.isOlderThan(renewAfter)) {
+                var _ = survey.renew();
             }
         }
-        return new Sweep(Instant.now(), gauges, failures, abandoned, null);
+        awaited.forEach(CompletableFuture::join);
+        Map<String, Reading> readings = new HashMap<>();
+        kinds.forEach(kind -> kind.answer().ifPresent(readings::putAll));
+        return new Sweep(presence.answer().orElse(new Presence(Set.of(), null)), readings);
+    }
+
+    private static Presence presence(RedisStore redis, Attendance attendance) {
+        try {
+            redis.ping();
+            return new Presence(attendance.abandoned(), null);
+        } catch (Fault | Refusal e) {
+            return new Presence(Set.of(), Secrets.describe(e));
+        }
+    }
+
+    private static Map<String, Reading> readings(List<Job> jobs) {
+        return jobs.stream().collect(Collectors.toMap(job -> job.definition().name(), Sweeps::reading));
+    }
+
+    private static Reading reading(Job job) {
+        try {
+            return job.isMeasured() ? new Reading(job.gauges(), null) : Reading.NONE;
+        } catch (RuntimeException e) {
+            return new Reading(Map.of(), Secrets.describe(e));
+        }
     }
 }

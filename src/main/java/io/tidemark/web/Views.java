@@ -30,7 +30,8 @@ class Views {
 
     JobView of(Status status, Sweep sweep) {
         boolean idle = status.state() == State.RUNNING && status.rate() == 0;
-        return new JobView(status, overdue(status), idle && sweep.abandoned().contains(status.job()));
+        return new JobView(
+                status, overdue(status), idle && sweep.presence().abandoned().contains(status.job()));
     }
 
     /** Time since the first slot after the last success, so that one alert fits every schedule. */

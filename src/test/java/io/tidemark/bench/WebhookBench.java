@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import io.tidemark.testing.Program;
+import io.tidemark.testing.Proxy;
 import io.tidemark.testing.RedisServer;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -17,32 +20,36 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /**
- * The build hook of examples/ beside BullMQ, on one Redis with an append-only file and to one receiver:
- * {@code -Drows=200000 -Dbacklog=2860000 -Dconcurrency=100}. Times include the start of each delivering process.
+ * The build hook of examples/ beside BullMQ, on one Redis with an append-only file and to the same receivers:
+ * {@code -Drows=200000 -Dbacklog=2860000}. Times include the start of each delivering process.
  */
 class WebhookBench {
     private static final String BULLMQ = "bullmq@6.7.6";
     private static final String SECRET = "whsec_c2VjcmV0LW9mLXRoZS1iZW5jaG1hcms=";
     private static final int BUILDS = 50_000;
+    private static final int ENDPOINTS = 1_000;
+    private static final Duration ROUND_TRIP = Duration.ofMillis(20);
 
     private static final String JOBS = """
             jobs:
               build-hooks:
                 kind: webhook
                 enabled: ${DELIVER}
-                from: build_hook_payloads
+                from: ${FROM:build_hook_payloads}
                 key: build_id
                 snapshot: [build_status, build_started_at, build_finished_at, build_duration, build_queued_duration, build_failure_reason]
                 iso: [build_created_at, build_started_at, build_finished_at]
-                endpoints: [{url: "%s", secret: %s}]
+                endpoints: %s
                 concurrency: %d
             """;
 
@@ -59,13 +66,15 @@ class WebhookBench {
     final Sandbox box = new Sandbox();
 
     private final Path folder = Servers.home().resolve("bullmq");
-    private final long concurrency = Race.size("concurrency", 100);
+    private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
+    private final long passes = Math.ceilDiv(Race.size("rows", 200_000), BUILDS);
+    private final long rows = passes * BUILDS;
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final AtomicLong calls = new AtomicLong();
     private final AtomicLong bytes = new AtomicLong();
     private RedisServer redis;
-    private String receiver;
+
     private Program intake;
     private List<String> events;
     private List<String> requests;
@@ -80,27 +89,39 @@ class WebhookBench {
         events = box.pg(EVENTS).lines().toList();
         requests = Lists.partition(events, 1_000).stream().map(List::toString).toList();
 
-        Vertx vertx = Vertx.vertx();
         box.closing(vertx::close);
-        receiver = "http://127.0.0.1:" + Servers.freePort() + "/hook";
-        vertx.createHttpServer(new HttpServerOptions().setAcceptBacklog(4_096))
-                .requestHandler(request -> request.handler(chunk -> bytes.addAndGet(chunk.length()))
-                        .endHandler(_ -> {
-                            calls.addAndGet(request.headers().contains("webhook-signature") ? 1 : 0);
-                            var _ = request.response().end();
-                        }))
-                .listen(URI.create(receiver).getPort(), "127.0.0.1")
-                .toCompletionStage()
-                .toCompletableFuture()
-                .join();
-
         redis = box.closing(new RedisServer("--appendonly yes --auto-aof-rewrite-percentage 0"));
         intake = box.set("TIDEMARK_REDIS_URL", redis.url())
                 .set("TIDEMARK_TOKEN", SECRET)
                 .set("DELIVER", "false")
-                .jobs(JOBS.formatted(receiver, SECRET, concurrency))
+                .jobs(JOBS.formatted(listed(receiver(Duration.ZERO)), 1))
                 .serve();
         box.set("DELIVER", "true");
+    }
+
+    /** Starts a server that counts signed calls and answers each after the delay. Returns its URL. */
+    private String receiver(Duration delay) {
+        HttpServer server = vertx.createHttpServer(new HttpServerOptions().setAcceptBacklog(4_096))
+                .requestHandler(request -> request.handler(chunk -> bytes.addAndGet(chunk.length()))
+                        .endHandler(_ -> {
+                            calls.addAndGet(request.headers().contains("webhook-signature") ? 1 : 0);
+                            if (delay.isZero()) {
+                                var _ = request.response().end();
+                            } else {
+                                vertx.setTimer(
+                                        delay.toMillis(),
+                                        _ -> request.response().end());
+                            }
+                        }))
+                .listen(0, "127.0.0.1")
+                .toCompletionStage()
+                .toCompletableFuture()
+                .join();
+        return "http://127.0.0.1:" + server.actualPort() + "/hook";
+    }
+
+    private static String listed(String url) {
+        return "[{url: '%s', secret: %s}]".formatted(url, SECRET);
     }
 
     @Test
@@ -124,62 +145,94 @@ class WebhookBench {
     }
 
     @Test
-    void race() throws Exception {
-        Files.createDirectories(folder);
-        if (!Files.exists(folder.resolve("node_modules/bullmq"))) {
-            execute(
-                    "npm",
-                    "install",
-                    "--prefix",
-                    ".",
-                    "--no-audit",
-                    "--no-fund",
-                    "--ignore-scripts",
-                    BULLMQ,
-                    "ioredis@5");
-        }
-        Files.copy(
-                Path.of("src/test/resources/bench/bullmq.mjs"),
-                folder.resolve("bullmq.mjs"),
-                StandardCopyOption.REPLACE_EXISTING);
-        Path bodies = box.write("bodies.json", box.pg("SELECT to_json(v) FROM build_hook_payloads v"));
+    void intake() throws Exception {
+        installBullMq();
+        Path bodies = bodies("build_hook_payloads");
         Path snapshots = box.write("snapshots.json", String.join("\n", events));
-        long passes = Math.ceilDiv(Race.size("rows", 200_000), BUILDS);
-        long rows = passes * BUILDS;
-        Race.Action empty = () -> redis.call("FLUSHALL");
-
         new Race(
                         "webhooks: queueing %,d events".formatted(rows),
-                        empty,
-                        () -> assertThat(waiting()).isEqualTo(rows))
+                        () -> redis.call("FLUSHALL"),
+                        () -> assertThat(ours() + theirs()).isEqualTo(rows))
                 .add("tidemark, over HTTP", () -> post(requests, rows / 1_000))
-                .add("BullMQ addBulk, whole bodies", () -> bullmq("add", bodies, passes))
-                .add("BullMQ addBulk, id and snapshot", () -> bullmq("add", snapshots, passes))
+                .add("BullMQ addBulk, whole bodies", () -> bullmq(redis.port, "add", bodies, passes))
+                .add("BullMQ addBulk, id and snapshot", () -> bullmq(redis.port, "add", snapshots, passes))
                 .run();
+    }
 
-        empty.run();
+    @Test
+    void delivery() throws Exception {
+        String url = receiver(Duration.ZERO);
+        box.jobs(JOBS.formatted(listed(url), 100));
+        deliver("to one endpoint", bodies("build_hook_payloads"), url, redis.port, 100);
+    }
+
+    /** Each has a port of its own. BullMQ is given their URLs, and Tidemark looks them up. */
+    @Test
+    void manyEndpoints() throws Exception {
+        String urls =
+                Stream.generate(() -> receiver(Duration.ZERO)).limit(ENDPOINTS).collect(Collectors.joining("\n"));
+        box.pg("""
+                CREATE VIEW routed AS SELECT *, project_id %% %d AS tenant FROM build_hook_payloads;
+                CREATE TABLE web_hooks AS
+                SELECT id, id - 1 AS tenant, url, '%s' AS secret FROM string_to_table('%s', E'\\n') WITH ORDINALITY urls(url, id);
+                CREATE INDEX ON web_hooks (tenant); ANALYZE web_hooks""".formatted(ENDPOINTS, SECRET, urls));
+        box.set("FROM", "routed")
+                .jobs(JOBS.formatted("{from: web_hooks, match: tenant}", 100) + "    allow_networks: [127.0.0.1]\n");
+        deliver("to %,d endpoints from a table".formatted(ENDPOINTS), bodies("routed"), urls, redis.port, 100);
+    }
+
+    /** With enough calls at once that the receiver's distance alone does not set the pace. */
+    @Test
+    void distant() throws Exception {
+        String url = receiver(ROUND_TRIP);
+        int toRedis = box.closing(new Proxy(redis.port).delayed(ROUND_TRIP)).port();
+        int toPostgres = box.closing(new Proxy(Servers.POSTGRES_PORT).delayed(ROUND_TRIP))
+                .port();
+        box.set("TIDEMARK_REDIS_URL", "redis://127.0.0.1:" + toRedis)
+                .set("TIDEMARK_POSTGRES_URL", box.postgresUrl(toPostgres))
+                .jobs(JOBS.formatted(listed(url), 1_500));
+        deliver("with every server 20 ms away", bodies("build_hook_payloads"), url, toRedis, 1_500);
+    }
+
+    private void deliver(String how, Path bodies, String urls, int redisPort, int concurrency) throws Exception {
+        installBullMq();
+        Path endpoints = box.write("urls.txt", urls);
         Race.Action fill = () -> {
             // Each lap empties its own queue only.
             if (ours() == 0) {
                 post(requests, rows / 1_000);
             }
             if (theirs() == 0) {
-                bullmq("add", bodies, passes);
+                bullmq(redis.port, "add", bodies, passes);
             }
             calls.set(0);
             bytes.set(0);
         };
-        new Race("webhooks: delivering %,d signed hooks".formatted(rows), fill, () -> {
+        new Race("webhooks: delivering %,d signed hooks %s".formatted(rows, how), fill, () -> {
                     assertThat(calls.get()).isEqualTo(rows);
                     System.out.printf("bodies of %,d bytes%n", bytes.get() / rows);
                 })
                 .add("tidemark run", () -> box.succeed("run", "build-hooks"))
-                .add("BullMQ Worker, whole bodies", () -> bullmq("deliver", rows, receiver, SECRET, concurrency))
+                .add(
+                        "BullMQ Worker, whole bodies",
+                        () -> bullmq(redisPort, "deliver", rows, endpoints, SECRET, concurrency))
                 .run();
     }
 
-    private long waiting() {
-        return ours() + theirs();
+    private Path bodies(String view) {
+        return box.write("bodies.json", box.pg("SELECT to_json(v) FROM " + view + " v"));
+    }
+
+    private void installBullMq() throws Exception {
+        Files.createDirectories(folder);
+        if (!Files.exists(folder.resolve("node_modules/bullmq"))) {
+            execute(("npm install --prefix . --no-audit --no-fund --ignore-scripts ioredis@5 " + BULLMQ)
+                    .split(" ", -1));
+        }
+        Files.copy(
+                Path.of("src/test/resources/bench/bullmq.mjs"),
+                folder.resolve("bullmq.mjs"),
+                StandardCopyOption.REPLACE_EXISTING);
     }
 
     private long ours() {
@@ -202,8 +255,8 @@ class WebhookBench {
         }
     }
 
-    private void bullmq(Object... words) throws Exception {
-        execute(Stream.concat(Stream.of("node", "bullmq.mjs", redis.port), Stream.of(words))
+    private void bullmq(int redisPort, Object... words) throws Exception {
+        execute(Stream.concat(Stream.of("node", "bullmq.mjs", redisPort), Stream.of(words))
                 .map(String::valueOf)
                 .toArray(String[]::new));
     }

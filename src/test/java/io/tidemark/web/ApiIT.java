@@ -224,6 +224,17 @@ class ApiIT {
     }
 
     @Test
+    void aRequestWithNoTokenLeavesNothingBehind() {
+        serve.http().request("ODD", "/no-such-page").then().statusCode(401);
+        serve.http()
+                .multiPart("file", "file", new byte[20_000])
+                .post("/sign-in")
+                .then()
+                .statusCode(413);
+        assertThat(serve.http().get("/q/metrics").asString()).doesNotContain("ODD", "no-such-page");
+    }
+
+    @Test
     void aCookieActsOnlyFromTheDashboardsOwnPages() {
         signIn("wrong", "/").statusCode(401).cookies(Map.of());
         signIn(Shop.TOKEN, "//example.com").header("Location", "/");

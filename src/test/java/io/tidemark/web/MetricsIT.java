@@ -9,6 +9,8 @@ import io.tidemark.testing.Servers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -43,7 +45,7 @@ class MetricsIT {
                   slow: {kind: backfill, from: slow, max_rate: 10}
                   daily: {kind: totals, schedule: 0 0 29 2 *, from: sales, to: daily, day: day, changed_at: at, source_keeps: forever, columns: {n: count(*)}}
                   current: {kind: sync, from: sales, key: id, changed_at: at}
-                  hooks: {kind: webhook, from: orders, key: id, endpoints: {url: "http://127.0.0.1:${PORT}", secret: "a secret"}}
+                  hooks: {kind: webhook, from: orders, key: id, endpoints: {url: "http://127.0.0.1:${PORT}", secret: "a secret"}, retries: [1h]}
                 """);
         box.run("run", "orders", "odd", "daily", "current").exited(1);
         Program cronJob = box.start("run", "slow");
@@ -88,7 +90,20 @@ class MetricsIT {
                 "the dashboard says so",
                 () -> Shop.api(serve).get("/").asString().contains("no process is working on its run"));
 
+        aLockedTableHidesNoHookBacklog();
         theLedgerPrunesItsHistory();
+    }
+
+    private void aLockedTableHidesNoHookBacklog() throws SQLException {
+        Connection migration = box.connection();
+        Sandbox.query(migration, "BEGIN; LOCK TABLE sales");
+        Shop.api(serve)
+                .body("[{\"id\": 1}]")
+                .post("/api/jobs/hooks/events")
+                .then()
+                .statusCode(202);
+        awaitSamples("tidemark_backlog_events{job_name=\"hooks\",kind=\"webhook\"} 1.0");
+        Sandbox.query(migration, "ROLLBACK");
     }
 
     private void theLedgerPrunesItsHistory() {

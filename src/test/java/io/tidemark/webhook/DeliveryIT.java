@@ -16,6 +16,7 @@ import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import io.tidemark.webhook.Receiver.Hook;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.net.PemKeyCertOptions;
 import java.nio.charset.StandardCharsets;
@@ -26,6 +27,8 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -55,6 +58,7 @@ class DeliveryIT {
                 CREATE VIEW "Odd Rows" AS
                 SELECT id, status, 1 / (id - 2) AS "1/(id - ""2"")?", repeat('é', CASE WHEN id = 3 THEN 6000000 WHEN id >= 100 THEN 500000 ELSE 1 END) AS text
                 FROM things UNION ALL SELECT 4::bigint, 'twin', 0, '';
+                CREATE VIEW widened AS SELECT id, status, at FROM things;
                 CREATE TABLE web_hooks (id int PRIMARY KEY, project_id bigint, url text, secret text, previous_secret text)""");
         String table = "endpoints: {from: web_hooks, match: project_id}, " + PATIENT;
         hooks.serve(
@@ -75,6 +79,10 @@ class DeliveryIT {
                 job("poisoned", "retries: [" + "10ms, ".repeat(19) + "1h], concurrency: 1, " + PATIENT),
                 job("redirected", "retries: [10ms], " + PATIENT),
                 job("talkative", PATIENT),
+                job("dropped", "retries: [1h], " + PATIENT),
+                job("hinted", "retries: [1h], " + PATIENT),
+                job("garbled", "retries: [10ms], " + PATIENT),
+                job("widened", "from: widened, snapshot: [status, at], optional: [at], iso: [at], " + PATIENT),
                 job("silent", "timeout: 300ms, retries: [10ms]"),
                 job("late", "grace: 1h"),
                 job("gone", "grace: 1s"),
@@ -246,6 +254,49 @@ class DeliveryIT {
         eventually("the call is counted", () -> hooks.box.rows("talkative") == 1);
         eventually("the connection is closed", () -> receiver.open("/talkative").isEmpty());
         assertThat(receiver.at("/talkative")).hasSize(1);
+    }
+
+    @Test
+    void aConnectionThatIsClosedAsItIsUsedAgainCostsNoAttempt() {
+        Set<HttpConnection> used = ConcurrentHashMap.newKeySet();
+        receiver.on("/dropped", hook -> {
+            if (used.add(hook.request().connection())) {
+                hook.answer(200);
+            } else {
+                var _ = hook.request().connection().close();
+            }
+        });
+        for (int id = 1; receiver.at("/dropped").size() == used.size(); id++) {
+            hooks.queue("dropped", events(id, id));
+            hooks.awaitEmpty("dropped");
+        }
+        assertThat(receiver.delivered("/dropped")).hasSameSizeAs(used);
+    }
+
+    @Test
+    void interimRepliesAreSkippedAndOneThatIsNotHttpIsAFailure() {
+        receiver.on("/hinted", hook -> hook.answerRaw("HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.0 200 OK\r\n\r\nthanks"));
+        receiver.on("/garbled", hook -> hook.answerRaw("220 mail ready\r\n"));
+        hooks.queue("hinted", events(1, 1));
+        hooks.queue("garbled", events(1, 1));
+
+        eventually("the call is counted", () -> hooks.box.rows("hinted") == 1);
+        assertThat(hooks.awaitRejects("garbled", 1).getFirst()).contains("the reply is not HTTP");
+    }
+
+    @Test
+    void aFieldThatIsLeftOutIsTheRowsAndBodiesFollowTheViewsColumns() {
+        hooks.queue("widened", """
+                [{"id": 1, "status": "a"}, {"id": 2, "status": "b", "at": "2027-01-02 09:30:07 UTC"}]""");
+        assertThat(receiver.await("/widened", 2)).map(Hook::body).containsExactlyInAnyOrder("""
+                        {"id":1,"status":"a","at":"2030-01-01T00:00:00+00:00","at_iso":"2030-01-01T00:00:00Z"}""", """
+                        {"id":2,"status":"b","at":"2027-01-02 09:30:07 UTC","at_iso":"2027-01-02T09:30:07Z"}""");
+
+        hooks.box.pg("CREATE OR REPLACE VIEW widened AS SELECT id, status, at, project_id FROM things");
+        eventually("a body has the new column", () -> {
+            hooks.post("widened", events(3, 3));
+            return receiver.at("/widened").stream().anyMatch(hook -> hook.json().has("project_id"));
+        });
     }
 
     @Test

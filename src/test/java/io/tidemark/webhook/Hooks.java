@@ -117,6 +117,10 @@ final class Hooks implements AutoCloseable {
         Program.eventually(job + " has no backlog", () -> gauge(job, "backlog_events") == 0);
     }
 
+    String dashboard() {
+        return send(request("/")).body();
+    }
+
     String metrics() {
         return send(request("/q/metrics")).body();
     }

@@ -2,13 +2,18 @@ package io.tidemark.webhook;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelFutureListener;
 import io.tidemark.testing.Program;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.net.impl.ConnectionBase;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -24,7 +29,21 @@ import java.util.stream.Collectors;
 final class Receiver implements AutoCloseable {
     private static final ObjectMapper JSON = new ObjectMapper();
 
-    record Hook(Map<String, List<String>> headers, String body, long millis, HttpServerResponse response) {
+    record Hook(Map<String, List<String>> headers, String body, long millis, HttpServerRequest request) {
+        HttpServerResponse response() {
+            return request.response();
+        }
+
+        /** Sends the text as it stands, and closes the connection. */
+        void answerRaw(String text) {
+            var _ = ((ConnectionBase) request.connection())
+                    .channel()
+                    .pipeline()
+                    .firstContext()
+                    .writeAndFlush(Unpooled.copiedBuffer(text, StandardCharsets.US_ASCII))
+                    .addListener(ChannelFutureListener.CLOSE);
+        }
+
         String header(String name) {
             return headers.getOrDefault(name, List.of("")).getFirst();
         }
@@ -42,11 +61,11 @@ final class Receiver implements AutoCloseable {
         }
 
         void answer(int status) {
-            var _ = response.setStatusCode(status).end();
+            var _ = response().setStatusCode(status).end();
         }
 
         boolean isOpen() {
-            return !response.ended() && !response.closed();
+            return !response().ended() && !response().closed();
         }
     }
 
@@ -66,7 +85,7 @@ final class Receiver implements AutoCloseable {
                     Map<String, List<String>> headers = new HashMap<>();
                     request.headers()
                             .forEach((name, value) -> headers.put(name.toLowerCase(Locale.ROOT), List.of(value)));
-                    Hook hook = new Hook(headers, body.toString(), System.currentTimeMillis(), request.response());
+                    Hook hook = new Hook(headers, body.toString(), System.currentTimeMillis(), request);
                     Consumer<Hook> behaviour = behaviours.getOrDefault(request.uri(), it -> it.answer(200));
                     at(request.uri()).add(hook);
                     behaviour.accept(hook);

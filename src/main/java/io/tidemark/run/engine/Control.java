@@ -36,7 +36,7 @@ public class Control {
 
     /** Stops the run after its steps in hand, and keeps the schedule from starting another. */
     public void pause(String job) {
-        ledger.update(known(job), row -> {
+        ledger.update(statuses.known(job), row -> {
             row.paused = true;
             row.latestRun().filter(RunRow::isLive).ifPresent(run -> run.become(State.PAUSED));
         });
@@ -44,20 +44,20 @@ public class Control {
 
     /** Lets a paused or failed run go on: at once if {@code serve} had it, otherwise with the next {@code run}. */
     public void resume(String job) {
-        ledger.update(known(job), row -> {
+        ledger.update(statuses.known(job), row -> {
             row.paused = false;
             row.latestRun().filter(run -> !run.state().isFinished()).ifPresent(run -> run.become(State.RUNNING));
         });
     }
 
     public List<Rejects.Listed> rejects(String job, int limit) {
-        String name = known(job);
+        String name = statuses.known(job);
         return ledger.read(() -> Rejects.list(name, limit), List.of());
     }
 
     /** Closes the open rejects without delivering them, and returns their number. */
     public int waive(String job) {
-        return ledger.write(known(job), row -> {
+        return ledger.write(statuses.known(job), row -> {
             int waived = Rejects.waive(row);
             row.latestRun().filter(run -> run.state().isFinished()).ifPresent(run -> run.finishIfComplete(row));
             return waived;
@@ -134,9 +134,5 @@ public class Control {
         job.wanted = false;
         // A paused schedule stays paused; a job that runs once has nothing left to pause.
         job.paused &= job.runSlot != null;
-    }
-
-    private String known(String job) {
-        return statuses.of(job).job();
     }
 }

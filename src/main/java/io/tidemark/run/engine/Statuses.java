@@ -63,6 +63,14 @@ public class Statuses {
                 Job::gauges);
     }
 
+    /** Returns the name, or refuses it as {@link #of} does. */
+    public String known(String name) {
+        if (jobs.find(name).isEmpty() && recorded(name).isEmpty()) {
+            throw jobs.unknown(name);
+        }
+        return name;
+    }
+
     /** Without gauges, so from the ledger alone. */
     public Status progressOf(Job job) {
         return describe(
