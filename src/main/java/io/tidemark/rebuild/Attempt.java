@@ -1,7 +1,7 @@
 package io.tidemark.rebuild;
 
 import io.tidemark.clickhouse.TableName;
-import java.util.Map;
+import java.util.Set;
 
 /**
  * One cut through the source, and the tables that belong to it.
@@ -11,7 +11,7 @@ import java.util.Map;
  * @param was the view as it stood then
  * @param lastBlock the source's last block before the cut
  * @param rows in the snapshot
- * @param touched the only partitions to rebuild, as {@link Lineage#fedBy} gives them; or empty
+ * @param touched the only partitions to rebuild, after a sync; or empty
  */
 record Attempt(
         String name,
@@ -22,18 +22,14 @@ record Attempt(
         String newUuid,
         long lastBlock,
         long rows,
-        Map<String, String> touched) {
+        Set<String> touched) {
     static final Attempt NONE = named("");
 
     static Attempt named(String name) {
-        return new Attempt(name, 0, new Design("", ""), "", "", "", 0, 0, Map.of());
+        return new Attempt(name, 0, new Design("", ""), "", "", "", 0, 0, Set.of());
     }
 
-    Attempt withRows(long count) {
-        return new Attempt(name, began, was, sourceUuid, oldUuid, newUuid, lastBlock, count, touched);
-    }
-
-    Attempt narrowedTo(Map<String, String> partitions) {
+    Attempt narrowedTo(Set<String> partitions) {
         return new Attempt(name, began, was, sourceUuid, oldUuid, newUuid, lastBlock, rows, partitions);
     }
 
@@ -50,6 +46,21 @@ record Attempt(
     /** What the query makes of the snapshot. */
     TableName history() {
         return table("history");
+    }
+
+    /** The snapshot's rows that a {@link Baseline} has not seen. */
+    TableName arrived() {
+        return table("arrived");
+    }
+
+    /** What the query runs over. */
+    TableName input(boolean restoring) {
+        return restoring ? arrived() : snapshot();
+    }
+
+    /** The new table's rows from before the cut. */
+    TableName assembled() {
+        return table("assembled");
     }
 
     /** Receives the rows from after the cut, and at last the history. */

@@ -1,5 +1,6 @@
 package io.tidemark.rebuild;
 
+import com.google.common.collect.Sets;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
@@ -54,11 +55,11 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
         Attempt attempt = filled.attempt();
         Site site = rebuild.site(step, filled);
         new Fill(site, attempt).collect(filled.position());
-        Coverage coverage = new Coverage(site, attempt);
-        Set<String> suspects = coverage.suspects();
+        NavigableSet<String> doubtful = new Coverage(site, attempt).doubtful();
+        Set<String> given = site.parts(attempt.history()).partitions();
+        NavigableSet<String> unjudged = new TreeSet<>(Sets.difference(doubtful, given));
         NavigableSet<String> covered = site.parts(attempt.before()).partitions();
-        covered.addAll(site.parts(attempt.history()).partitions());
-        NavigableSet<String> unjudged = coverage.uncovered();
+        covered.addAll(given);
         covered.removeAll(unjudged);
 
         Comparison comparison = new Comparison(site, attempt);
@@ -67,7 +68,7 @@ record Audit(ClickHouse clickHouse, RebuildSpec spec, String job, Step step) {
         Set<String> repairable = new TreeSet<>();
         long repaired = 0;
         for (Drift drift : result.drifts()) {
-            if (suspects.contains(drift.partitionId()) && coverage.isAtStake(drift)) {
+            if (doubtful.contains(drift.partitionId()) && comparison.isAtStake(drift)) {
                 drifts.add(drift.onlyMissing());
                 unjudged.add(drift.partitionId());
             } else {

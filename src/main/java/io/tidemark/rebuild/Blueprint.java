@@ -14,6 +14,8 @@ import java.util.stream.Collectors;
  *
  * @param old the table that the view feeds now
  * @param target the shape that it will have
+ * @param standing its query now
+ * @param query the one that it will have
  * @param outputs those of the query's columns that the target stores
  * @param entrances the tables whose inserts reach the view
  * @param downstream the views that the target feeds
@@ -23,6 +25,7 @@ record Blueprint(
         ChTable source,
         ChTable old,
         Target target,
+        ViewQuery standing,
         ViewQuery query,
         List<Output> outputs,
         boolean storesAllOutputs,
@@ -43,8 +46,12 @@ record Blueprint(
         return !wanted.table().equals(current.table());
     }
 
+    boolean changes() {
+        return !wanted.equals(current);
+    }
+
     boolean readsFinal() {
-        return !source.family().equals("MergeTree");
+        return Reading.of(source) != Reading.RAW;
     }
 
     Column column(Output output) {
@@ -59,22 +66,6 @@ record Blueprint(
         return outputs.stream().filter(output -> output.name().equals(name)).findFirst();
     }
 
-    /** Whether the two tables are evidently partitioned by unrelated columns, so that equal ids mean nothing. */
-    boolean partitionsDiverge() {
-        return old.columns().stream()
-                .filter(Column::inPartitionKey)
-                .allMatch(column -> query.expressionOf(column.name())
-                        .filter(expression -> !namesSourcePartitionKey(expression))
-                        .isPresent());
-    }
-
-    private boolean namesSourcePartitionKey(List<Token> expression) {
-        return Token.groups(expression, false)
-                .flatMap(List::stream)
-                .flatMap(token -> source.column(token.name()).stream())
-                .anyMatch(Column::inPartitionKey);
-    }
-
     /** The query, less the columns that the target lacks: a standing view may have such, but a new one may not. */
     String storedSelect() {
         return storesAllOutputs
@@ -84,12 +75,15 @@ record Blueprint(
 
     /** The target's rows from those of a table like the source: all that pass one filter before the query and one after. */
     String select(TableName table, String before, String after) {
+        return select(table, Reading.of(source), before, after);
+    }
+
+    String select(TableName table, Reading reading, String before, String after) {
         String computed = source.columns().stream()
                 .filter(column -> !column.insertable())
                 .map(column -> ", " + ChSql.name(column.name()))
                 .collect(Collectors.joining());
-        String rows = "(SELECT *%s FROM %s%s WHERE %s)"
-                .formatted(computed, table.sql(), readsFinal() ? " FINAL" : "", before);
+        String rows = "(SELECT *" + computed + " " + reading.from(table, before) + ")";
         return "SELECT %s FROM (%s) WHERE %s".formatted(Target.namesOf(written()), query.over(rows), after);
     }
 

@@ -3,7 +3,6 @@ package io.tidemark.rebuild;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable.Column;
-import io.tidemark.clickhouse.Statement;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Target.Engine;
 import io.tidemark.rebuild.ViewQuery.Output;
@@ -12,6 +11,7 @@ import io.tidemark.run.Verdict.Difference;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -81,6 +81,9 @@ final class Comparison {
             FROM (%s)
             """;
 
+    private static final String DWINDLED =
+            "SELECT _partition FROM (%s) GROUP BY _partition HAVING uniqHLL12If(_key, _new) * 2 < uniqHLL12If(_key, NOT _new)%s";
+
     private static final String ARBITRARY =
             "(any|first_value|last_value|topK|approx_top|groupArray(Sample|Last|Moving)|histogram).*";
     private static final String SAMPLED = "(quantiles?|median)(If)?";
@@ -109,7 +112,7 @@ final class Comparison {
         List<Measure> measures = measures();
         String values = each(measures, i -> measures.get(i).value() + " AS _value" + i);
         boolean merged = target.engine() != Engine.PLAIN;
-        List<Checksum> checksums = list(
+        List<Checksum> checksums = site.list(
                 CHECKSUMS.formatted(
                         each(measures, i -> "_value" + i), bothSides(target.keyHash(), values, merged, partitions)),
                 Checksum.class);
@@ -130,13 +133,59 @@ final class Comparison {
                 checksums.stream().mapToLong(Checksum::rows).sum(),
                 unequal.isEmpty()
                         ? List.of()
-                        : list(
+                        : site.list(
                                 DRIFTS.formatted(
                                         Verdict.LISTED,
                                         holdsPartialGroups() ? "max" : "sum",
                                         changedColumns,
                                         bothSides(target.keyText(), values, merged, unequal)),
                                 Drift.class));
+    }
+
+    /** Those of the partitions from which the history might take a key, or in which it might alter a value. */
+    Set<String> atStake(Set<String> partitions) {
+        return partitions.isEmpty() || isBlind()
+                ? partitions
+                : compare(partitions).drifts().stream()
+                        .filter(this::isAtStake)
+                        .map(Drift::partitionId)
+                        .collect(Collectors.toSet());
+    }
+
+    boolean isAtStake(Drift drift) {
+        return drift.stray() + drift.changed() > 0 || isBlind();
+    }
+
+    /** Those of the partitions in which the history has under half of the keys, or under a tenth of a total. */
+    Set<String> dwindled(Set<String> partitions) {
+        if (partitions.isEmpty()) {
+            return Set.of();
+        }
+        List<String> totals = blueprint.outputs().stream()
+                .filter(output -> target.mergeFunction(blueprint.column(output))
+                        .or(output::aggregate)
+                        .filter(function -> function.matches("(sum|count)(If)?"))
+                        .isPresent())
+                .map(output -> valueOf(blueprint.column(output)))
+                .toList();
+        String rows =
+                bothSides(target.keyHash(), each(totals, i -> totals.get(i) + " AS _value" + i), false, partitions);
+        String fallen = IntStream.range(0, totals.size())
+                .mapToObj(" OR abs(sumIf(_value%1$d, _new)) * 10 < abs(sumIf(_value%1$d, NOT _new))"::formatted)
+                .collect(Collectors.joining());
+        return site.list(DWINDLED.formatted(rows, fallen), JsonNode.class).stream()
+                .map(row -> row.path("_partition").asText())
+                .collect(Collectors.toSet());
+    }
+
+    /** Whether a column gathers many rows into a value that cannot be compared. */
+    private boolean isBlind() {
+        return blueprint.outputs().stream()
+                .filter(output -> !output.unstable())
+                .filter(output -> target.mergeFunction(blueprint.column(output)).isPresent()
+                        || (output.aggregated() && !Target.isKey(blueprint.column(output))))
+                .anyMatch(output ->
+                        functionOf(output).matches(SAMPLED) || measure(output).isEmpty());
     }
 
     /** What replacing these partitions would remove. Under a new definition keys mean something else, so only their number counts. */
@@ -149,7 +198,7 @@ final class Comparison {
         if (partitions.isEmpty()) {
             return new Loss(rows, 0);
         }
-        JsonNode counts = list(
+        JsonNode counts = site.list(
                         KEYS.formatted(bothSides(target.keyHash(), "", cancelsRows(target), partitions)),
                         JsonNode.class)
                 .getFirst();
@@ -166,16 +215,11 @@ final class Comparison {
 
     private long distinctRows(Target shape, TableName table) {
         boolean everyRow = shape.engine() == Engine.PLAIN && blueprint.query().isRowWise();
-        return list(
-                        "SELECT %s AS rows FROM %s %s"
-                                .formatted(
-                                        everyRow ? "count()" : "uniqCombined64(18)(" + shape.keyHash() + ")",
-                                        table.sql(),
-                                        cancelsRows(shape) ? "FINAL" : ""),
-                        JsonNode.class)
-                .getFirst()
-                .path("rows")
-                .asLong();
+        return site.number("SELECT %s FROM %s %s"
+                .formatted(
+                        everyRow ? "count()" : "uniqCombined64(18)(" + shape.keyHash() + ")",
+                        table.sql(),
+                        cancelsRows(shape) ? "FINAL" : ""));
     }
 
     private static boolean cancelsRows(Target shape) {
@@ -189,7 +233,7 @@ final class Comparison {
 
     /** The target's own TTL may have been applied on one side only. */
     private void expire() {
-        if (Token.groups(Token.parse(blueprint.wanted().table()), true).anyMatch(group -> Token.has(group, "TTL"))) {
+        if (Ttl.isOn(target.table())) {
             for (TableName table : List.of(attempt.before(), attempt.history())) {
                 site.workshop().run("SYSTEM START MERGES " + table.sql());
                 site.workshop().run("ALTER TABLE " + table.sql() + " MATERIALIZE TTL SETTINGS mutations_sync = 1");
@@ -228,7 +272,7 @@ final class Comparison {
     private Optional<Measure> measure(Output output) {
         Column column = blueprint.column(output);
         String name = ChSql.name(column.name());
-        String function = Target.stateFunction(column).or(output::aggregate).orElse("");
+        String function = functionOf(output);
         boolean state = column.type().startsWith("AggregateFunction");
         boolean arbitrary = target.addsUp()
                 ? target.mergeFunction(column).isEmpty() || (output.aggregated() && !blueprint.mergesExactly(output))
@@ -236,7 +280,7 @@ final class Comparison {
         if (arbitrary || function.matches(ARBITRARY) || function.matches(SKETCHED)) {
             return Optional.empty();
         }
-        String value = state ? "finalizeAggregation(" + name + ")" : name;
+        String value = valueOf(column);
         String type = Survey.describe(
                         site.clickHouse(),
                         "SELECT " + value + " AS value FROM "
@@ -267,21 +311,24 @@ final class Comparison {
                 0));
     }
 
+    private String functionOf(Output output) {
+        return Target.stateFunction(blueprint.column(output))
+                .or(output::aggregate)
+                .orElse("");
+    }
+
+    private static String valueOf(Column column) {
+        String name = ChSql.name(column.name());
+        return column.type().startsWith("AggregateFunction") ? "finalizeAggregation(" + name + ")" : name;
+    }
+
     private static String sorted(String function, String array) {
         return function.startsWith("group") ? "arraySort(" + array + ")" : array;
     }
 
-    private static String each(List<Measure> measures, IntFunction<String> expression) {
-        return IntStream.range(0, measures.size())
+    private static String each(List<?> items, IntFunction<String> expression) {
+        return IntStream.range(0, items.size())
                 .mapToObj(i -> ", " + expression.apply(i))
                 .collect(Collectors.joining());
-    }
-
-    private <T> List<T> list(String sql, Class<T> row) {
-        Statement statement = site.spec()
-                .bounded(site.workshop().statement(sql))
-                .with("max_threads", 4)
-                .with("do_not_merge_across_partitions_select_final", 1);
-        return site.clickHouse().list(statement, row);
     }
 }

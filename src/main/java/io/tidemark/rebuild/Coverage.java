@@ -1,190 +1,146 @@
 package io.tidemark.rebuild;
 
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
-import io.tidemark.clickhouse.ChTable.Column;
-import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Parts.Part;
-import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-/** Which of the old target's partitions hold history that the source may no longer have. */
+/**
+ * Finds the evidence that the source covers a partition of the old target. A total that is too high looks just like one
+ * whose rows the source has lost, so without it nothing may be taken from the partition.
+ */
 final class Coverage {
-    record Blocks(long first, long last) {}
-
-    private static final String PERIOD = "(19|20)\\d\\d(\\d\\d){0,2}";
+    record Mutation(long block, boolean appliesTtl) {}
 
     private final Site site;
-    private final Blueprint blueprint;
     private final Attempt attempt;
-    private final Parts source;
-    private final Parts history;
-    private final Set<String> sourcePartitions;
-    private final boolean thinned;
-    private final boolean expires;
-    private final String firstUnexpired;
-    private final Set<String> begunAgain;
-    private final NavigableSet<String> doubtful;
+    private final ChTable source;
+    private final Lineage lineage;
+    private final SourceLog log;
+    private final Parts parts;
+    private final List<Mutation> mutations;
 
     Coverage(Site site, Attempt attempt) {
         this.site = site;
-        this.blueprint = site.blueprint();
         this.attempt = attempt;
-        this.source = site.parts(attempt.snapshot());
-        this.history = site.parts(attempt.history());
-        this.sourcePartitions = source.partitions();
-        this.thinned = source.all().stream().anyMatch(Part::thinned)
-                || Token.has(
-                        Token.parse(Design.tableOf(blueprint.source().createQuery()))
-                                .getFirst()
-                                .inside(),
-                        "TTL");
-        this.expires = thinned || source.all().stream().anyMatch(part -> part.expiry() > 0);
-        this.firstUnexpired = source.all().stream()
-                .filter(part -> part.expiry() > attempt.began() / 1_000_000)
-                .map(Part::partitionId)
-                .findFirst()
-                .orElse("~");
-        this.begunAgain = begunAgain(site.parts(blueprint.source().name()));
-        this.doubtful = site.parts(attempt.before()).partitions();
-        doubtful.removeIf(this::isWholeInSource);
+        this.source = site.blueprint().source();
+        this.lineage = Lineage.of(site);
+        this.log = SourceLog.read(site.clickHouse(), source, site.blueprint().old());
+        this.parts = site.parts(source.name());
+        this.mutations = site.clickHouse()
+                .list(
+                        "SELECT arrayJoin(block_numbers.number) AS block, command LIKE '%MATERIALIZE TTL%' AS applies_ttl"
+                                + " FROM system.mutations WHERE " + Parts.in(source.name()),
+                        Mutation.class);
     }
 
-    /** The partitions for which the source gives no row, and which it does not evidently cover. */
-    NavigableSet<String> uncovered() {
-        NavigableSet<String> uncovered = new TreeSet<>(doubtful);
-        uncovered.removeAll(history.partitions());
+    /** The partitions that may hold history which the source no longer has. */
+    NavigableSet<String> doubtful() {
+        Blueprint blueprint = site.blueprint();
+        NavigableSet<String> old = site.parts(attempt.before()).partitions();
         boolean comparable =
                 blueprint.old().partitionKey().equals(blueprint.target().table().partitionKey());
-        return comparable ? uncovered : new TreeSet<>();
-    }
-
-    /** The partitions that the source covers, but perhaps only in part. */
-    NavigableSet<String> suspects() {
-        NavigableSet<String> suspects = new TreeSet<>(doubtful);
-        NavigableSet<String> uncovered = uncovered();
-        suspects.removeAll(uncovered);
-        return suspects.isEmpty() || expires || !uncovered.isEmpty() || lostParts() ? suspects : new TreeSet<>();
-    }
-
-    /** Whether a suspect's drift looks like lost history: keys that are gone, or other totals at the source's far end. */
-    boolean isAtStake(Drift drift) {
-        boolean totals = blueprint.target().addsUp() || !blueprint.query().isRowWise();
-        boolean farEnd = oldest().contains(drift.partitionId()) || begunAgain.contains(feeder(drift.partitionId()));
-        return drift.stray() > 0 || (drift.changed() > 0 && (thinned || (totals && farEnd)));
-    }
-
-    /**
-     * A filter on the query's output that keeps these partitions, so that ClickHouse can skip the rest of the source.
-     * It keeps everything unless the source evidently covers them, since then they are judged by the whole history.
-     */
-    String filterFor(List<String> partitions) {
-        ChTable target = blueprint.target().table();
-        Map<String, String> outputs =
-                Survey.describe(site.clickHouse(), blueprint.wanted().select());
-        List<Part> chosen = site.parts(attempt.before()).all().stream()
-                .filter(part -> partitions.contains(part.partitionId())
-                        && !part.partition().startsWith("("))
-                .toList();
-        boolean narrows = new Parts(chosen).partitions().containsAll(partitions)
-                && partitions.stream().allMatch(id -> id.matches("\\d+") && isWholeInSource(id))
-                && target.columns().stream()
-                        .filter(Column::inPartitionKey)
-                        .allMatch(column -> column.type().equals(outputs.get(column.name())));
-        return narrows
-                ? "(%s) IN (%s)"
-                        .formatted(
-                                target.partitionKey(),
-                                WriteLog.literals(chosen.stream()
-                                        .map(Part::partition)
-                                        .distinct()
-                                        .toList()))
-                : "1";
-    }
-
-    /** The source's partition that alone feeds one of the target's: the one that was traced, or else its namesake. */
-    private String feeder(String partition) {
-        return attempt.touched().getOrDefault(partition, partition);
-    }
-
-    /**
-     * A late row brings a dropped partition back, without its history. So where the source's first blocks are gone, a
-     * period is in doubt if it lies before that of the earliest block and has under half as many rows.
-     */
-    private static Set<String> begunAgain(Parts parts) {
-        Part earliest =
-                parts.all().stream().min(Comparator.comparingLong(Part::first)).orElse(null);
-        if (earliest == null || earliest.first() == 1 || !earliest.partitionId().matches(PERIOD)) {
-            return Set.of();
+        NavigableSet<String> given = comparable ? site.parts(attempt.history()).partitions() : old;
+        Set<String> covered = old.stream()
+                .filter(withinReach(old, given))
+                .filter(unexpired())
+                .filter(undropped())
+                .collect(Collectors.toCollection(TreeSet::new));
+        if (!log.complete() && !blueprint.changes()) {
+            covered.removeAll(new Comparison(site, attempt).dwindled(Sets.intersection(covered, given)));
         }
-        Set<String> earlier = parts.partitions().headSet(earliest.partitionId());
-        earlier.removeIf(partition -> parts.rowsIn(partition) * 2 >= parts.rowsIn(earliest.partitionId()));
-        return earlier;
-    }
-
-    /** The source has the partition that feeds this one, and neither its TTL nor a drop has reached that. */
-    private boolean isWholeInSource(String targetPartition) {
-        String partition = feeder(targetPartition);
-        boolean aligned = partition.matches(PERIOD)
-                || (!partition.equals("all")
-                        && !expires
-                        && blueprint
-                                .source()
-                                .partitionKey()
-                                .equals(blueprint.old().partitionKey()));
-        return aligned
-                && sourcePartitions.contains(partition)
-                && !begunAgain.contains(partition)
-                && !blueprint.partitionsDiverge()
-                && !thinned
-                && (!expires || partition.compareTo(firstUnexpired) > 0);
-    }
-
-    /** The partitions that reach back as far as the history does: all, unless they are by time. */
-    private Set<String> oldest() {
-        long end = history.all().stream()
-                .min(Comparator.comparingLong(Part::earliest))
-                .map(Part::latest)
-                .orElse(0L);
-        return history.all().stream()
-                .filter(part -> part.earliest() <= end)
-                .map(Part::partitionId)
-                .collect(Collectors.toSet());
+        return new TreeSet<>(Sets.difference(old, covered));
     }
 
     /**
-     * A table numbers its inserted blocks and its mutations, so a number that neither has was dropped. Duplicates that
-     * it turned away leave gaps too, as do deletes; where those are likely, only a missing start counts.
+     * A partition that the source has never fed holds history from elsewhere. Then the source may have begun late, and
+     * of those that it does feed, only later periods or those with a partition of their own are whole.
      */
-    private boolean lostParts() {
-        ChTable table = blueprint.source();
-        List<Blocks> mutations = site.clickHouse()
-                .list(
-                        """
-                        SELECT arrayJoin(block_numbers.number) AS first, first AS last
-                        FROM system.mutations WHERE database = %s AND table = %s
-                        """.formatted(
-                                        ChSql.literal(table.name().database()),
-                                        ChSql.literal(table.name().table())),
-                        Blocks.class);
-        boolean partitioned = !table.partitionKey().isEmpty();
-        if (!partitioned && !mutations.isEmpty()) {
+    private Predicate<String> withinReach(Set<String> old, Set<String> given) {
+        Set<String> known = Sets.union(parts.partitions(), log.seen()).immutableCopy();
+        long earliest = parts.all().stream().mapToLong(Part::earliest).min().orElse(0);
+        NavigableSet<String> fed = new TreeSet<>(given);
+        old.stream()
+                .filter(partition -> known.stream().anyMatch(feeder -> lineage.feeds(feeder, partition))
+                        && !lineage.precedesWithinFeeder(partition, earliest))
+                .forEach(fed::add);
+        Predicate<String> later = partition -> lineage.isPeriod(partition) && fed.lower(partition) != null;
+        Predicate<String> reached = partition -> fed.contains(partition) || (log.complete() && later.test(partition));
+        boolean beganLate = !old.stream().allMatch(reached);
+        return reached.and(partition ->
+                !beganLate || later.test(partition) || (lineage.isTraced() && !lineage.isPeriod(partition)));
+    }
+
+    /** A TTL has not reached the periods after that of the oldest row which is still to expire. */
+    private Predicate<String> unexpired() {
+        List<String> deadlines = Ttl.deadlines(source);
+        if (deadlines.isEmpty()) {
+            boolean hadOne = log.expired()
+                    || parts.all().stream().anyMatch(Part::expires)
+                    || (!Ttl.isOn(source) && mutations.stream().anyMatch(Mutation::appliesTtl));
+            return _ -> !hadOne;
+        }
+        String time = lineage.timeColumn().orElse(null);
+        if (time == null || !Ttl.dependsOnlyOn(source, time, deadlines)) {
+            return _ -> false;
+        }
+        long oldestDay = site.number("SELECT if(count() = 0, 99999999, toYYYYMMDD(min(%s))) FROM %s WHERE (%s) > now()"
+                .formatted(ChSql.name(time), attempt.snapshot().sql(), String.join(") > now() AND (", deadlines)));
+        return partition -> lineage.compare(partition, String.valueOf(oldestDay)) > 0;
+    }
+
+    /** The log tells, as far as it reaches back. Beyond that, the numbers of the source's blocks have to. */
+    private Predicate<String> undropped() {
+        long counted = countedBlocks();
+        Map<String, Long> begun =
+                parts.all().stream().collect(Collectors.toMap(Part::partitionId, Part::first, Math::min));
+        boolean whole = log.complete()
+                || counted >= (source.partitionKey().isEmpty() ? begun.getOrDefault("all", 1L) : attempt.lastBlock());
+        return partition -> !log.replaced()
+                && log.lost().stream().noneMatch(lost -> lineage.mayFeed(lost, partition))
+                && (whole || beganInTurn(partition, begun, counted));
+    }
+
+    /** A table numbers its inserted blocks and its mutations from 1. Up to this number, none is missing. */
+    private long countedBlocks() {
+        NavigableMap<Long, Long> ranges = new TreeMap<>();
+        mutations.forEach(mutation -> ranges.put(mutation.block(), mutation.block()));
+        parts.all().forEach(part -> ranges.merge(part.first(), part.last(), Math::max));
+        long counted = 0;
+        for (Map.Entry<Long, Long> range : ranges.entrySet()) {
+            counted = range.getKey() <= counted + 1 ? Math.max(counted, range.getValue()) : counted;
+        }
+        return counted;
+    }
+
+    /**
+     * A partition that was dropped and that a late row has brought back begins out of turn. One is in turn if it began
+     * before any block went missing, or after an earlier period and before all later ones.
+     *
+     * @param begun the first block of each of the source's partitions
+     */
+    private boolean beganInTurn(String partition, Map<String, Long> begun, long counted) {
+        NavigableMap<String, Long> feeders = new TreeMap<>(Maps.filterKeys(begun, id -> lineage.feeds(id, partition)));
+        if (feeders.isEmpty()) {
             return false;
         }
-        List<Blocks> known = new ArrayList<>(mutations);
-        site.parts(table.name()).all().forEach(part -> known.add(new Blocks(part.first(), part.last())));
-        known.sort(Comparator.comparingLong(Blocks::first));
-        long reached = 0;
-        for (Blocks blocks : known) {
-            reached = blocks.first() <= reached + 1 ? Math.max(reached, blocks.last()) : reached;
-        }
-        boolean anyGap = partitioned && !table.engineFull().contains("non_replicated_deduplication_window");
-        return reached < (anyGap ? attempt.lastBlock() : 1);
+        long first = Collections.min(feeders.values());
+        NavigableMap<String, Long> all = new TreeMap<>(begun);
+        return (first <= counted && !lineage.gathers())
+                || (lineage.isPeriod(partition)
+                        && all.headMap(feeders.firstKey()).values().stream().anyMatch(block -> block < first)
+                        && all.tailMap(feeders.lastKey(), false).values().stream()
+                                .allMatch(block -> block > first));
     }
 }

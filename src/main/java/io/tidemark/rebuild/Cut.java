@@ -89,6 +89,9 @@ final class Cut {
     private final Copy source;
     private final Copy old;
 
+    /** The time from which every insert that runs feeds the shadow view. */
+    private long allFeed;
+
     Cut(Site site) {
         this.site = site;
         this.blueprint = site.blueprint();
@@ -99,10 +102,10 @@ final class Cut {
         this.old = new Copy(blueprint.old(), names.before());
     }
 
-    /** Empty if merges or slow inserts spoiled it. */
-    Optional<Attempt> make(int failures) {
+    /** Empty if merges or slow inserts spoiled it. Of earlier attempts, only the needed tables stay. */
+    Optional<Attempt> make(int failures, List<TableName> needed) {
         Workshop.createDatabase(clickHouse);
-        workshop.dropAll();
+        workshop.dropAllBut(needed);
         awaitMutations();
         prepare();
         site.inserts().await(); // sits out slow inserts while merges still run
@@ -135,32 +138,14 @@ final class Cut {
                 newUuid,
                 source.lastBlock,
                 site.parts(names.snapshot()).rows(),
-                Map.of()));
-    }
-
-    /** After {@link #make}, the source's parts that the snapshot was taken from; empty if they changed meanwhile. */
-    Optional<Parts> sourceParts() {
-        return Optional.of(new Parts(source.listed)).filter(_ -> source.intact);
-    }
-
-    /** Drops from the snapshot the parts up to a block. They are the first of their partitions. */
-    Attempt keepOnlyAfter(long block, Attempt attempt) {
-        Map<String, Long> earlier = source.listed.stream()
-                .filter(part -> part.last() <= block)
-                .collect(Collectors.groupingBy(Part::partitionId, HashMap::new, Collectors.counting()));
-        for (Part part : site.parts(attempt.snapshot()).all()) {
-            if (earlier.merge(part.partitionId(), -1L, Long::sum) >= 0) {
-                workshop.run("ALTER TABLE " + attempt.snapshot().sql() + " DROP PART " + ChSql.literal(part.name()));
-            }
-        }
-        return attempt.withRows(site.parts(attempt.snapshot()).rows());
+                Set.of()));
     }
 
     private void prepare() {
         workshop.createStill(names.snapshot(), Design.tableOf(source.table.createQuery()));
         workshop.createStill(names.before(), blueprint.current().table());
         workshop.createStill(names.history(), blueprint.wanted().table());
-        if (blueprint.changesSelect() || blueprint.changesTable()) {
+        if (blueprint.changes()) {
             tryOnSomeRows();
         }
         if (!blueprint.hasInnerTable()) {
@@ -201,6 +186,7 @@ final class Cut {
             site.feed(names.shadow());
         }
         awaitOlderInserts.run();
+        allFeed = Inserts.now(clickHouse);
         old.take();
         source.take();
     }
@@ -239,7 +225,7 @@ final class Cut {
         });
     }
 
-    /** An insert that fed the view but gave it no rows may stay in the snapshot, where it gives none either. */
+    /** An insert that fed the view but gave it no rows may stay, if it has ended and so is in both copies. */
     private boolean dropWhatWasFed(long began, String newUuid) {
         List<Copy> copies = List.of(source, old);
         if (!source.intact || !old.intact) {
@@ -249,7 +235,7 @@ final class Cut {
         List<Write> writes =
                 quiet ? List.of() : WriteLog.since(clickHouse, began, source.table.uuid(), old.table.uuid(), newUuid);
         Set<String> fed = writes.stream()
-                .filter(write -> write.table().equals(newUuid))
+                .filter(write -> write.table().equals(newUuid) || write.time() > allFeed)
                 .map(Write::statement)
                 .collect(Collectors.toSet());
         for (Copy copy : copies) {
@@ -273,8 +259,7 @@ final class Cut {
                         + table + " APPLY PATCHES, and repeat once system.parts shows no patch");
             }
             List<String> running = clickHouse.texts(
-                    "SELECT mutation_id FROM system.mutations WHERE NOT is_done AND database = %s AND table = %s"
-                            .formatted(ChSql.literal(table.database()), ChSql.literal(table.table())));
+                    "SELECT mutation_id FROM system.mutations WHERE NOT is_done AND " + Parts.in(table));
             if (!running.isEmpty()) {
                 throw new Pause("waiting for " + running.getFirst() + " on " + table, Duration.ofSeconds(1));
             }

@@ -21,32 +21,34 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class Fill {
     /**
-     * @param restoring the history starts with a kept table, and the snapshot has only the rows since
+     * @param restoring the history starts with a {@link Baseline}, so only the rows that arrived since are read
+     * @param total the rows to read
      * @param start of the next slice
-     * @param rows of the snapshot that are done
+     * @param rows those that are done
      * @param halvings how often slices have proved too big
      * @param staged the table with the last step's slices, or empty
      */
     record Position(
             Slicer slicer,
             boolean restoring,
+            long total,
             List<String> start,
             long rows,
             int halvings,
             String staged,
             boolean finished) {
-        static Position first(Slicer slicer, boolean restoring) {
-            return new Position(slicer, restoring, List.of(), 0, 0, "", false);
+        static Position first(Slicer slicer, boolean restoring, long total) {
+            return new Position(slicer, restoring, total, List.of(), 0, 0, "", false);
         }
 
         Position after(List<Slice> done, TableName stage) {
             List<String> end = done.getLast().end();
             long more = done.stream().mapToLong(Slice::rows).sum();
-            return new Position(slicer, restoring, end, rows + more, halvings, stage.table(), end.isEmpty());
+            return new Position(slicer, restoring, total, end, rows + more, halvings, stage.table(), end.isEmpty());
         }
 
         Position halved() {
-            return new Position(slicer, restoring, start, rows, halvings + 1, "", false);
+            return new Position(slicer, restoring, total, start, rows, halvings + 1, "", false);
         }
     }
 
@@ -92,9 +94,9 @@ final class Fill {
         List<Slice> slices = position.slicer()
                 .next(
                         clickHouse,
-                        attempt.snapshot(),
+                        attempt.input(position.restoring()),
                         position.start(),
-                        attempt.rows() - position.rows(),
+                        position.total() - position.rows(),
                         size,
                         position.halvings(),
                         Math.clamp(count, 1, 1000));
@@ -103,7 +105,7 @@ final class Fill {
         workshop.run("ALTER TABLE " + stage.sql()
                 + " MODIFY SETTING parts_to_delay_insert = 100000, parts_to_throw_insert = 100000");
         try {
-            return position.after(slices.subList(0, write(slices, stage, position.slicer())), stage);
+            return position.after(slices.subList(0, write(slices, stage, position)), stage);
         } catch (Fault e) {
             if (e.nature() != Fault.Nature.TOO_BIG) {
                 throw e;
@@ -129,8 +131,8 @@ final class Fill {
     }
 
     /** Returns how many of the slices, at least one, were written before the step's time was up. */
-    private int write(List<Slice> slices, TableName stage, Slicer slicer) {
-        int streams = streams(slicer);
+    private int write(List<Slice> slices, TableName stage, Position position) {
+        int streams = streams(position.slicer());
         long deadline = System.nanoTime() + STEP.toNanos();
         AtomicInteger taken = new AtomicInteger();
         Queue<RuntimeException> failures = new ConcurrentLinkedQueue<>();
@@ -143,7 +145,7 @@ final class Fill {
                             if (next >= slices.size()) {
                                 return;
                             }
-                            clickHouse.execute(insert(slices.get(next), stage, slicer));
+                            clickHouse.execute(insert(slices.get(next), stage, position));
                         } while (failures.isEmpty()
                                 && System.nanoTime() < deadline
                                 && !site.step().stopping());
@@ -178,7 +180,8 @@ final class Fill {
                 .orElseGet(() -> Math.clamp(clickHouse.number("SELECT getSetting('max_threads')"), 1, MOST_STREAMS));
     }
 
-    private Statement insert(Slice slice, TableName stage, Slicer slicer) {
+    private Statement insert(Slice slice, TableName stage, Position position) {
+        Slicer slicer = position.slicer();
         Blueprint blueprint = site.blueprint();
         return site.spec()
                 .bounded(workshop.insert("INSERT INTO %s (%s) %s"
@@ -186,7 +189,8 @@ final class Fill {
                                 stage.sql(),
                                 Target.namesOf(blueprint.written()),
                                 blueprint.select(
-                                        attempt.snapshot(),
+                                        attempt.input(position.restoring()),
+                                        slicer.reading(),
                                         slice.before(),
                                         slice.after() + " AND " + slicer.wanted()))))
                 .with("max_threads", slicer.method() == Method.GROUPS ? 2 : 1)

@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.run.Notes;
@@ -9,23 +10,14 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /**
  * The table that a job's last rebuild of a view replaced.
  *
  * @param design the view as it was
- * @param lastBlock the table has the source's rows up to this block and no others; empty if rows arrived during the swap
  */
-record Kept(
-        TableName view,
-        TableName table,
-        Design design,
-        String sourceUuid,
-        Optional<Long> lastBlock,
-        Instant replaced,
-        Instant until) {
+record Kept(TableName view, Baseline baseline, Design design, Instant replaced, Instant until) {
     /** A job's note. It has several when a repair has also rebuilt views downstream. */
     record Shelf(List<Kept> tables) {}
 
@@ -40,8 +32,8 @@ record Kept(
                         + " to bring back; one is kept for keep_old after a rebuild"));
     }
 
-    /** @param lastBlock the source's last block before the swap */
-    static void keep(Site site, Attempt attempt, long lastBlock) {
+    /** @param rebuilt all other partitions have left the copy of the old table for the new one */
+    static void keep(Site site, Attempt attempt, Set<String> rebuilt) {
         Step step = site.step();
         TableName view = site.blueprint().view().name();
         List<Kept> others = new ArrayList<>();
@@ -50,7 +42,7 @@ record Kept(
                 .map(Shelf::tables)
                 .orElse(List.of())) {
             if (kept.view().equals(view) || kept.isExpired()) {
-                Workshop.drop(site.clickHouse(), kept.table());
+                kept.drop(site.clickHouse());
             } else {
                 others.add(kept);
             }
@@ -59,54 +51,53 @@ record Kept(
             step.remember(NOTE, new Shelf(others));
             return;
         }
-        TableName table = new TableName(Workshop.DATABASE, attempt.name().replaceFirst("^rebuild", "kept") + "old");
+        Attempt names = Attempt.named(attempt.name().replaceFirst("^rebuild", "kept"));
+        Baseline baseline = Baseline.of(attempt, names.table("old"), names.table("source"));
         Instant now = Instant.now();
-        Instant until = now.plus(site.spec().keepOldFor());
-        new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.empty(), now, until).note(step, others);
-        site.workshop().createStill(table, attempt.was().table());
-        site.workshop().link(site.locate(attempt.oldUuid()), table);
-        site.inserts().await();
-        if (site.parts(site.blueprint().source().name()).lastBlock() == lastBlock) {
-            new Kept(view, table, attempt.was(), attempt.sourceUuid(), Optional.of(lastBlock), now, until)
-                    .note(step, others);
+        others.add(new Kept(
+                view, baseline, attempt.was(), now, now.plus(site.spec().keepOldFor())));
+        step.remember(NOTE, new Shelf(others));
+        step.save();
+
+        Workshop workshop = site.workshop();
+        workshop.createStill(baseline.table(), attempt.was().table());
+        if (site.blueprint().target().isIdempotent()) {
+            // Its cut is not sharp, so only the table itself has seen the whole snapshot.
+            workshop.link(site.locate(attempt.oldUuid()), baseline.table());
+        } else {
+            workshop.link(attempt.before(), baseline.table());
+            if (attempt.was().table().equals(site.blueprint().wanted().table())) {
+                workshop.copy(attempt.assembled(), baseline.table(), partition -> !rebuilt.contains(partition));
+            }
         }
+        // Last, since a baseline whose snapshot lacks rows is not used.
+        workshop.createStill(
+                baseline.snapshot(),
+                Design.tableOf(
+                        ChTable.require(site.clickHouse(), attempt.snapshot()).createQuery()));
+        workshop.link(attempt.snapshot(), baseline.snapshot());
     }
 
     static void tidy(ClickHouse clickHouse, Notes notes) {
         notes.all(NOTE, Shelf.class).forEach((job, shelf) -> {
             if (shelf.tables().stream().allMatch(Kept::isExpired)) {
-                shelf.tables().forEach(kept -> Workshop.drop(clickHouse, kept.table()));
+                shelf.tables().forEach(kept -> kept.drop(clickHouse));
                 notes.forget(job, NOTE, shelf);
             }
         });
     }
 
-    /**
-     * Whether the source's rows that the table lacks still lie in parts of their own. If not, an earlier definition is
-     * recomputed instead; with the same definition that would bring nothing back, so it is refused.
-     */
-    boolean canCatchUp(Blueprint blueprint, Optional<Parts> source) {
-        boolean apart = blueprint.source().uuid().equals(sourceUuid)
-                && lastBlock.isPresent()
-                && source.isPresent()
-                && source.get().all().stream()
-                        .noneMatch(part -> part.first() <= lastBlock.get() && part.last() > lastBlock.get());
-        if (!apart && !blueprint.changesSelect() && !blueprint.changesTable()) {
-            throw new Refusal(
-                    ("the rows that have reached %s since the rebuild can no longer be told from earlier ones,"
-                                    + " so a revert would lose them; the replaced table stays in %s until %s")
-                            .formatted(view, table, until));
-        }
-        return apart;
+    Refusal cannotCatchUp() {
+        return new Refusal(("the source of %s has had rows changed or removed since the rebuild, so those that arrived"
+                        + " cannot be told apart and a revert would lose them; the replaced table stays in %s until %s")
+                .formatted(view, baseline.table(), until));
     }
 
     private boolean isExpired() {
         return until.isBefore(Instant.now());
     }
 
-    private void note(Step step, List<Kept> others) {
-        step.remember(
-                NOTE, new Shelf(Stream.concat(others.stream(), Stream.of(this)).toList()));
-        step.save();
+    private void drop(ClickHouse clickHouse) {
+        baseline.tables().forEach(table -> Workshop.drop(clickHouse, table));
     }
 }

@@ -2,12 +2,16 @@ package io.tidemark.rebuild;
 
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ChTable.Column;
+import java.time.LocalDate;
+import java.time.format.DateTimeFormatter;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Which partitions of the source feed which of the target, where the two partition keys and the query prove it. */
 final class Lineage {
@@ -49,47 +53,108 @@ final class Lineage {
     private final ChTable target;
     private final ViewQuery query;
     private final Map<String, String> outputTypes;
+    private final Optional<Path> to;
+    private final boolean same;
+    private final int sourceDigits;
+    private final int targetDigits;
 
     Lineage(Blueprint blueprint, Map<String, String> outputTypes) {
         this.source = blueprint.source();
         this.target = blueprint.old();
-        this.query = blueprint.query();
+        this.query = blueprint.standing();
         this.outputTypes = outputTypes;
+        Optional<Path> from = Path.of(Token.parse(source.partitionKey()));
+        this.to = Path.of(Token.parse(target.partitionKey()))
+                .flatMap(key -> origin(key.column()).map(output -> output.under(key.calls())));
+        this.same = hasSameKey() || (from.isPresent() && from.equals(to));
+        this.targetDigits = to.map(key -> key.digits(typeOf(key))).orElse(0);
+        // A Date that is made of a wider type may have wrapped around, and then its id says nothing of the year.
+        this.sourceDigits = from.filter(key -> to.map(Path::column).equals(Optional.of(key.column())))
+                .filter(key -> key.calls().matches(NUMBERED) || !typeOf(key).matches("Date32|DateTime64.*"))
+                .map(key -> key.digits(typeOf(key)))
+                .orElse(0);
     }
 
-    /**
-     * Those of the target's partitions that these of the source feed, each with the one that feeds it alone, or with ""
-     * if several do. Empty unless each of the source's is accounted for.
-     */
-    Map<String, String> fedBy(Collection<String> sourceIds, Collection<String> targetIds) {
-        Optional<Path> from = Path.of(Token.parse(source.partitionKey()));
-        Optional<Path> to = Path.of(Token.parse(target.partitionKey()))
-                .flatMap(key -> origin(key.column()).map(output -> output.under(key.calls())));
-        boolean same = hasSameKey() || (from.isPresent() && from.equals(to));
-        String type = from.flatMap(key -> source.column(key.column()))
-                .map(Column::type)
-                .orElse("");
-        // A Date that is made of a wider type may have wrapped around, and then its id says nothing of the year.
-        int sourceDigits = from.filter(key -> key.calls().matches(NUMBERED) || !type.matches("Date32|DateTime64.*"))
-                .map(key -> key.digits(type))
-                .orElse(0);
-        int targetDigits = to.filter(key -> from.map(Path::column).equals(Optional.of(key.column())))
-                .map(key -> key.digits(type))
-                .orElse(0);
-        int shared = Math.min(sourceDigits, targetDigits);
+    /** For the view as it stands. */
+    static Lineage of(Site site) {
+        Blueprint blueprint = site.blueprint();
+        return new Lineage(
+                blueprint,
+                Survey.describe(site.clickHouse(), blueprint.current().select()));
+    }
 
-        Map<String, String> fed = new TreeMap<>();
-        for (String id : sourceIds) {
-            boolean dated = shared > 0 && PERIOD.matcher(id).matches();
-            List<String> reached = targetIds.stream()
-                    .filter(other -> same ? other.equals(id) : dated && other.regionMatches(0, id, 0, shared))
-                    .toList();
-            if (reached.isEmpty()) {
-                return Map.of();
-            }
-            reached.forEach(other -> fed.put(other, same || sourceDigits <= targetDigits ? id : ""));
-        }
-        return fed;
+    boolean isTraced() {
+        return same || Math.min(sourceDigits, targetDigits) > 0;
+    }
+
+    /** Whether several of the source's partitions make one of the target's. */
+    boolean gathers() {
+        return !same && sourceDigits > targetDigits;
+    }
+
+    boolean feeds(String sourceId, String targetId) {
+        return same
+                ? sourceId.equals(targetId)
+                : isTraced(sourceId) && targetId.regionMatches(0, sourceId, 0, Math.min(sourceDigits, targetDigits));
+    }
+
+    boolean mayFeed(String sourceId, String targetId) {
+        return !isTraced(sourceId) || feeds(sourceId, targetId);
+    }
+
+    /** Those of the target's partitions that these of the source feed. Empty unless each is accounted for. */
+    Set<String> fedBy(Collection<String> sourceIds, Collection<String> targetIds) {
+        return sourceIds.stream().allMatch(id -> targetIds.stream().anyMatch(other -> feeds(id, other)))
+                ? targetIds.stream()
+                        .filter(other -> sourceIds.stream().anyMatch(id -> feeds(id, other)))
+                        .collect(Collectors.toSet())
+                : Set.of();
+    }
+
+    /** Whether a partition of the target is a span of time, so that its id sorts as the times do. */
+    boolean isPeriod(String targetId) {
+        return PERIOD.matcher(targetId).matches()
+                && (targetDigits > 0
+                        || target.columns().stream()
+                                .anyMatch(column ->
+                                        column.inPartitionKey() && column.type().startsWith("Date")));
+    }
+
+    /** The source's column whose year, month or day is the target's partition. */
+    Optional<String> timeColumn() {
+        return to.filter(_ -> targetDigits > 0).map(Path::column);
+    }
+
+    /** Compares a period of {@link #timeColumn} with that of a day, such as 20260131. */
+    int compare(String targetId, String day) {
+        return isPeriod(targetId) ? targetId.substring(0, targetDigits).compareTo(day.substring(0, targetDigits)) : -1;
+    }
+
+    /** Whether a partition is only a part of its feeder, and over before a time in seconds. */
+    boolean precedesWithinFeeder(String targetId, long time) {
+        return !same
+                && sourceDigits < targetDigits
+                && compare(targetId, LocalDate.ofEpochDay(time / 86_400).format(DateTimeFormatter.BASIC_ISO_DATE)) < 0;
+    }
+
+    /** A filter on the query's output that keeps these partitions, if that lets ClickHouse skip the rest of the source. */
+    String filterFor(Collection<String> targetIds, Parts targetParts) {
+        Map<String, String> values = new TreeMap<>();
+        targetParts.all().stream()
+                .filter(part -> targetIds.contains(part.partitionId())
+                        && part.partitionId().matches("\\d+"))
+                .forEach(part -> values.put(part.partitionId(), part.partition()));
+        return isTraced() && !values.isEmpty() && values.keySet().containsAll(targetIds)
+                ? "(%s) IN (%s)".formatted(target.partitionKey(), WriteLog.literals(values.values()))
+                : "1";
+    }
+
+    private boolean isTraced(String sourceId) {
+        return same || (isTraced() && PERIOD.matcher(sourceId).matches());
+    }
+
+    private String typeOf(Path path) {
+        return source.column(path.column()).map(Column::type).orElse("");
     }
 
     private boolean hasSameKey() {

@@ -16,8 +16,7 @@ record Parts(List<Part> all) {
     /**
      * @param first the number of the first inserted block that it holds; a table numbers its blocks from 1
      * @param earliest of the time in the partition key, in seconds, or 0
-     * @param expiry when the table's TTL deletes its last row, or 0
-     * @param thinned whether a TTL deletes or rolls up only some of its rows
+     * @param expires whether a TTL deletes or rolls up any of its rows
      */
     record Part(
             String name,
@@ -27,24 +26,24 @@ record Parts(List<Part> all) {
             long last,
             long rows,
             long earliest,
-            long latest,
-            long expiry,
-            boolean thinned) {}
+            boolean expires) {}
 
     private static final String ACTIVE = """
             SELECT name, partition_id, partition, min_block_number AS first, max_block_number AS last, rows,
                    greatest(toUInt32(min_date) * 86400, toUInt32(min_time)) AS earliest,
-                   greatest(toUInt32(max_date) * 86400, toUInt32(max_time)) AS latest,
-                   toUInt32(delete_ttl_info_max) AS expiry,
-                   notEmpty(group_by_ttl_info.expression) OR notEmpty(rows_where_ttl_info.expression) AS thinned
-            FROM system.parts WHERE database = %s AND table = %s AND active AND rows > 0
-            ORDER BY partition_id, first
+                   delete_ttl_info_max > 0 OR notEmpty(group_by_ttl_info.expression)
+                       OR notEmpty(rows_where_ttl_info.expression) AS expires
+            FROM system.parts WHERE %s AND active AND rows > 0 ORDER BY partition_id, first
             """;
     private static final Pattern OWN_LIMIT = Pattern.compile("\\bparts_to_(?:delay|throw)_insert = (\\d+)");
 
     static Parts of(ClickHouse clickHouse, TableName table) {
-        return new Parts(clickHouse.list(
-                ACTIVE.formatted(ChSql.literal(table.database()), ChSql.literal(table.table())), Part.class));
+        return new Parts(clickHouse.list(ACTIVE.formatted(in(table)), Part.class));
+    }
+
+    /** The condition for a table's rows in {@code system.parts} and its like. */
+    static String in(TableName table) {
+        return "database = " + ChSql.literal(table.database()) + " AND table = " + ChSql.literal(table.table());
     }
 
     /** The number of parts in one partition from which the table slows or refuses inserts. */
@@ -68,13 +67,6 @@ record Parts(List<Part> all) {
 
     long rows() {
         return all.stream().mapToLong(Part::rows).sum();
-    }
-
-    long rowsIn(String partitionId) {
-        return all.stream()
-                .filter(part -> part.partitionId().equals(partitionId))
-                .mapToLong(Part::rows)
-                .sum();
     }
 
     long mostInOnePartition() {

@@ -8,7 +8,6 @@ import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.rebuild.Design.Change;
 import io.tidemark.rebuild.Fill.Position;
-import io.tidemark.rebuild.Progress.Mark;
 import io.tidemark.rebuild.Progress.Purpose;
 import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Activity;
@@ -70,7 +69,7 @@ final class Rebuild {
             case SWAP ->
                 new Swap(site(step, progress), progress.attempt()).exchange()
                         ? progress.in(Phase.CHECK)
-                        : Progress.start(progress.request(), 0);
+                        : progress.anew();
             case CHECK -> check(site(step, progress), progress);
             case CLEAN -> {
                 step.remember(CLEARED + step.unit(), step.fence());
@@ -133,76 +132,81 @@ final class Rebuild {
         surveyed = null;
         StoppedMerges.tidy(clickHouse, step.notes());
         Site site = site(step, progress);
-        Cut cut = new Cut(site);
-        Attempt attempt = cut.make(progress.failures()).orElse(null);
+        Request request = progress.request();
+        Attempt attempt = new Cut(site)
+                .make(
+                        progress.failures(),
+                        request.baseline().map(Baseline::tables).orElse(List.of()))
+                .orElse(null);
         if (attempt == null) {
-            return Progress.start(progress.request(), progress.failures() + 1);
+            return Progress.start(request, progress.failures() + 1);
         }
-        boolean restored = false;
-        if (progress.request().purpose() == Purpose.REVERT) {
-            Kept kept = Kept.require(step.notes(), view);
-            restored = kept.canCatchUp(site.blueprint(), cut.sourceParts());
-            if (restored) {
-                attempt = cut.keepOnlyAfter(kept.lastBlock().orElseThrow(), attempt);
-                site.workshop().link(kept.table(), attempt.history());
-            }
+        if (request.baseline().isPresent() && request.baseline().get().restore(site, attempt)) {
+            return beginFill(site, progress, attempt, true, "1");
         }
-        step.expect(attempt.rows());
-        List<String> chosen = progress.request().partitions();
-        if (progress.request().equals(Request.WHOLE)) {
-            attempt = attempt.narrowedTo(touched(site, attempt));
-            chosen = List.copyOf(attempt.touched().keySet());
+        if (request.purpose() == Purpose.REVERT && !site.blueprint().changes()) {
+            throw Kept.require(step.notes(), view).cannotCatchUp();
         }
-        String wanted = chosen.isEmpty() ? "1" : new Coverage(site, attempt).filterFor(chosen);
-        return progress.filling(
-                attempt,
-                Position.first(Slicer.choose(clickHouse, site.blueprint(), attempt.snapshot(), wanted), restored));
+        // A sync names the partitions of the source in which it has replaced or removed rows.
+        Optional<String> resent = step.options().get("source_partitions").filter(_ -> request.equals(Request.WHOLE));
+        if (resent.isEmpty() && request.partitions().isEmpty()) {
+            return beginFill(site, progress, attempt, false, "1");
+        }
+        Lineage lineage = Lineage.of(site);
+        Parts old = site.parts(attempt.before());
+        Set<String> touched = resent.map(ids -> lineage.fedBy(Splitter.on(',').splitToList(ids), old.partitions()))
+                .orElse(Set.of());
+        String wanted = lineage.filterFor(resent.isPresent() ? touched : request.partitions(), old);
+        return beginFill(site, progress, attempt.narrowedTo(touched), false, wanted);
     }
 
-    /** A sync names the partitions of the source in which it has replaced or removed rows. */
-    private Map<String, String> touched(Site site, Attempt attempt) {
-        Blueprint blueprint = site.blueprint();
-        return site.step()
-                .options()
-                .get("source_partitions")
-                .map(ids -> new Lineage(blueprint, Survey.describe(clickHouse, blueprint.storedSelect()))
-                        .fedBy(
-                                Splitter.on(',').splitToList(ids),
-                                site.parts(attempt.before()).partitions()))
-                .orElse(Map.of());
+    private Progress beginFill(Site site, Progress progress, Attempt attempt, boolean restoring, String wanted) {
+        TableName input = attempt.input(restoring);
+        long rows = restoring ? site.parts(input).rows() : attempt.rows();
+        site.step().expect(rows);
+        Reading reading = restoring ? Reading.RAW : Reading.of(site, input);
+        Slicer slicer = Slicer.choose(clickHouse, site.blueprint(), input, reading, wanted);
+        return progress.filling(attempt, Position.first(slicer, restoring, rows));
     }
 
     private Progress fill(Site site, Progress progress) {
         if (isOutdated(site.blueprint(), progress.attempt())) {
-            return Progress.start(progress.request(), 0);
+            return progress.anew();
         }
         return progress.filling(progress.attempt(), new Fill(site, progress.attempt()).advance(progress.position()));
     }
 
     private Progress review(Site site, Progress progress) {
         if (isOutdated(site.blueprint(), progress.attempt())) {
-            return Progress.start(progress.request(), 0);
+            return progress.anew();
         }
         new Fill(site, progress.attempt()).collect(progress.position());
         return progress.reviewed(
                 progress.position().restoring()
                         ? Review.ofRestored(site, progress.attempt())
-                        : Review.of(site, progress.attempt(), progress.request().partitions()));
+                        : Review.of(site, progress.attempt(), progress.request()));
     }
 
     private Progress assemble(Site site, Progress progress) {
         Attempt attempt = progress.attempt();
         if (isOutdated(site.blueprint(), attempt)) {
-            return Progress.start(progress.request(), 0);
+            return progress.anew();
         }
         Set<String> rebuilt = progress.review().rebuilt();
         TableName shadow = site.locate(attempt.newUuid());
 
         new Fill(site, attempt).compact();
-        site.workshop().move(attempt.history(), shadow, rebuilt::contains);
-        if (!site.blueprint().changesTable()) {
-            site.workshop().move(attempt.before(), shadow, partition -> !rebuilt.contains(partition));
+        Map<TableName, Predicate<String>> shares = Map.of(
+                attempt.history(),
+                rebuilt::contains,
+                attempt.before(),
+                partition -> !rebuilt.contains(partition) && !site.blueprint().changesTable());
+        if (!site.blueprint().target().isIdempotent()) {
+            site.workshop()
+                    .createStill(attempt.assembled(), site.blueprint().wanted().table());
+            shares.forEach((table, chosen) -> site.workshop().copy(table, attempt.assembled(), chosen));
         }
+        shares.forEach((table, chosen) -> site.workshop().move(table, shadow, chosen));
         if (site.blueprint().target().isOrdered()) {
             new Replay(site, attempt).settle(0);
         }
@@ -213,25 +217,35 @@ final class Rebuild {
         surveyed = null;
         Site site = site(step, progress);
         if (isOutdated(site.blueprint(), progress.attempt())) {
-            return Progress.start(progress.request(), 0);
+            return progress.anew();
         }
         var loss = progress.review().loss();
         spec.maxRemoved()
                 .orElse(RemovalLimit.DEFAULT)
                 .check(site.blueprint().old().name().toString(), loss.removed(), loss.rows(), step.options());
-        return progress.swapping(new Mark(
-                Inserts.now(clickHouse),
-                site.parts(site.blueprint().source().name()).lastBlock()));
+        return progress.swapping(Inserts.now(clickHouse));
     }
 
     private Progress check(Site site, Progress progress) {
-        Optional<Set<String>> damage = new Swap(site, progress.attempt()).damage(progress.mark());
-        if (progress.request().purpose() != Purpose.MEND) {
-            Kept.keep(site, progress.attempt(), progress.mark().lastBlock());
+        Attempt attempt = progress.attempt();
+        Optional<Set<String>> damage = new Swap(site, attempt).damage(progress.swapped());
+        boolean mending = progress.request().purpose() == Purpose.MEND;
+        if (!mending) {
+            Kept.keep(site, attempt, progress.review().rebuilt());
         }
-        return damage.map(partitions ->
-                        Progress.start(new Request(Purpose.MEND, Change.NONE, List.copyOf(partitions)), 0))
-                .orElse(progress.in(Phase.CLEAN));
+        if (damage.isEmpty()) {
+            return progress.in(Phase.CLEAN);
+        }
+        return Progress.start(
+                new Request(
+                        Purpose.MEND,
+                        Change.NONE,
+                        List.copyOf(damage.get()),
+                        Optional.of(Baseline.of(attempt, attempt.assembled(), attempt.snapshot())),
+                        mending
+                                ? progress.request().spared()
+                                : progress.review().spared()),
+                0);
     }
 
     /**

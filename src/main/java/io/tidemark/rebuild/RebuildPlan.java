@@ -5,7 +5,6 @@ import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
-import io.tidemark.rebuild.Parts.Part;
 import io.tidemark.rebuild.Slicer.Slice;
 import io.tidemark.run.Plan;
 import java.util.ArrayList;
@@ -26,7 +25,7 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         Blueprint blueprint = survey.withDownstream(view, spec.change());
         ChTable source = blueprint.source();
         ChTable old = blueprint.old();
-        Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name(), "1");
+        Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name(), Reading.of(source), "1");
         Slice first = slicer.next(clickHouse, source.name(), List.of(), source.rows(), spec.rowsPerSlice(), 0, 1)
                 .getFirst();
         long needed =
@@ -52,7 +51,10 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         facts.put("disk", "about %s needed, %s free".formatted(megabytes(needed), megabytes(free)));
         facts.put(
                 "old table",
-                spec.keepOldFor().isZero() ? "dropped" : "kept for " + Durations.format(spec.keepOldFor()));
+                spec.keepOldFor().isZero()
+                        ? "dropped"
+                        : "kept for " + Durations.format(spec.keepOldFor())
+                                + ", with hard links to the source's parts");
         if (!blueprint.downstream().isEmpty()) {
             facts.put("then rebuilds", blueprint.downstream().toString());
         }
@@ -95,10 +97,7 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         if (blueprint.query().isUnstable()) {
             risks.add("The query depends on the clock or on chance; history is recomputed as of now.");
         }
-        if (Parts.of(clickHouse, source.name()).all().stream()
-                        .mapToLong(Part::expiry)
-                        .sum()
-                > 0) {
+        if (!Ttl.deadlines(source).isEmpty()) {
             risks.add("The source has a TTL; partitions of the target that it no longer covers stay as they are.");
         }
         if (blueprint.target().isOrdered() && blueprint.query().isRowWise() && !blueprint.readsFinal()) {

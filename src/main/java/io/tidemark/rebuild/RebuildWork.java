@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** A run of a rebuild job: one unit, which holds the lock on the view's table. */
 final class RebuildWork implements Work {
@@ -62,14 +63,7 @@ final class RebuildWork implements Work {
         }
         Request request = request(opened);
         Blueprint blueprint = new Survey(clickHouse).withDownstream(view, request.change());
-        if (request.purpose() == Purpose.REVERT) {
-            Kept.require(notes, view)
-                    .canCatchUp(
-                            blueprint,
-                            Optional.of(Parts.of(clickHouse, blueprint.source().name())));
-        }
-        if (!request.partitions().isEmpty()
-                && (request.purpose() == Purpose.REVERT || blueprint.changesSelect() || blueprint.changesTable())) {
+        if (!request.partitions().isEmpty() && (request.purpose() == Purpose.REVERT || blueprint.changes())) {
             throw new Refusal("--partition cannot go with a new definition or --revert, which apply to the whole view");
         }
         return List.of(Unit.named(RebuildJob.UNIT));
@@ -148,7 +142,7 @@ final class RebuildWork implements Work {
         }
         Request begun = stored.request();
         if (step.options().has("promote") && asked.change().equals(Change.NONE)) {
-            asked = new Request(asked.purpose(), begun.change(), asked.partitions());
+            asked = asked.with(begun.change());
         }
         if (stored.phase() != Phase.CUT && !asked.equals(begun)) {
             throw new Refusal("the unfinished rebuild of " + view
@@ -161,9 +155,12 @@ final class RebuildWork implements Work {
         List<String> partitions = options.get("partition")
                 .map(Splitter.onPattern(",(?![^(]*\\))").trimResults().omitEmptyStrings()::splitToList)
                 .orElse(List.of());
-        return options.has("revert")
-                ? new Request(Purpose.REVERT, Kept.require(notes, view).design().asChange(), partitions)
-                : new Request(Purpose.REBUILD, spec.change(), partitions);
+        if (!options.has("revert")) {
+            return new Request(Purpose.REBUILD, spec.change(), partitions, Optional.empty(), List.of());
+        }
+        Kept kept = Kept.require(notes, view);
+        return new Request(
+                Purpose.REVERT, kept.design().asChange(), partitions, Optional.of(kept.baseline()), List.of());
     }
 
     private Outcome park(Step step, Progress progress) {
@@ -191,14 +188,21 @@ final class RebuildWork implements Work {
         String summary = switch (progress.request().purpose()) {
             case REBUILD -> "rebuilt " + view + (whole ? "" : " in " + Review.named(review.rebuilt()));
             case REVERT -> "reverted " + view;
-            case MEND -> "rebuilt " + view + ", and put right an insert that the swap had split";
+            case MEND ->
+                "rebuilt " + view
+                        + (review.spared().isEmpty()
+                                ? ", and put right an insert that the swap had split"
+                                : ", but an insert that the swap split may count twice or never in "
+                                        + Review.named(review.spared()));
         };
+        Set<String> spared = new TreeSet<>(review.spared());
+        spared.addAll(progress.request().spared());
         step.report(Activity.of(
                 "done",
-                review.spared().isEmpty()
+                spared.isEmpty()
                         ? summary
-                        : summary + "; kept as they were, because the source does not cover them: "
-                                + Review.named(review.spared())));
+                        : summary + "; kept as they were, because the source may not cover them: "
+                                + Review.named(spared)));
         return Outcome.DONE;
     }
 

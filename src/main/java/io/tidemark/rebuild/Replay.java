@@ -118,8 +118,7 @@ final class Replay {
      */
     private void restate(TableName rows) {
         // A dead owner's mutation reads a table that is gone by now, and would block ours.
-        workshop.run("KILL MUTATION WHERE database = %s AND table = %s"
-                .formatted(ChSql.literal(into.database()), ChSql.literal(into.table())));
+        workshop.run("KILL MUTATION WHERE " + Parts.in(into));
         String place = "(_partition_id, " + blueprint.target().keyText() + ")";
         site.clickHouse()
                 .execute(workshop.statement("ALTER TABLE %s DELETE WHERE %s IN (SELECT %2$s FROM %s)"

@@ -1,9 +1,12 @@
 package io.tidemark.rebuild;
 
+import com.google.common.collect.Sets;
 import io.tidemark.base.Refusal;
 import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Comparison.Loss;
 import io.tidemark.rebuild.Parts.Part;
+import io.tidemark.rebuild.Progress.Purpose;
+import io.tidemark.rebuild.Progress.Request;
 import io.tidemark.run.Options;
 import java.util.Collection;
 import java.util.List;
@@ -23,52 +26,45 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
 
     private static final int MOST_NAMED = 20;
 
-    /** @param chosen the partitions to rebuild, by id or value; empty for all */
-    static Review of(Site site, Attempt attempt, Collection<String> chosen) {
+    static Review of(Site site, Attempt attempt, Request request) {
         Blueprint blueprint = site.blueprint();
-        Options options = site.step().options();
+        List<String> chosen = request.partitions();
+        // The swap is done, so a mend cannot refuse; and nobody has given up the history of its partitions.
+        boolean mending = request.purpose() == Purpose.MEND;
+        Options options = mending ? Options.NONE : site.step().options();
         List<Part> parts = Stream.of(attempt.before(), attempt.history())
                 .flatMap(table -> site.parts(table).all().stream())
                 .toList();
         NavigableSet<String> rebuilt = chosen.isEmpty() ? new Parts(parts).partitions() : identify(chosen, parts);
         boolean narrowed = !attempt.touched().isEmpty();
         if (narrowed) {
-            rebuilt.retainAll(attempt.touched().keySet());
+            rebuilt.retainAll(attempt.touched());
         }
         Comparison comparison = new Comparison(site, attempt);
-        Coverage coverage = new Coverage(site, attempt);
-        NavigableSet<String> spared = coverage.uncovered();
-        NavigableSet<String> suspects = coverage.suspects();
-        suspects.retainAll(rebuilt);
-        spared.retainAll(rebuilt);
-
-        if (blueprint.changesSelect() || blueprint.changesTable()) {
-            if (blueprint.changesTable()) {
-                suspects.addAll(spared);
-                spared.clear();
-            }
-            if (!suspects.isEmpty() && !options.has("force")) {
-                throw atStake(
-                        blueprint, suspects, "a new definition cannot keep it; to give it up, repeat with --force");
-            }
-        } else {
-            comparison.compare(suspects).drifts().stream()
-                    .filter(coverage::isAtStake)
-                    .map(Drift::partitionId)
-                    .forEach(spared::add);
+        NavigableSet<String> spared = new TreeSet<>();
+        if (!(options.has("force") && options.has("partition"))) {
+            spared.addAll(Sets.intersection(new Coverage(site, attempt).doubtful(), rebuilt));
         }
-        if (options.has("force") && options.has("partition")) {
-            spared.clear();
+        // Those for which the source gives no row can stay as they are, unless the table is another.
+        Set<String> recomputed = new TreeSet<>(spared);
+        if (!blueprint.changesTable()) {
+            recomputed.retainAll(site.parts(attempt.history()).partitions());
+        }
+        spared.removeAll(recomputed);
+        if (!blueprint.changes()) {
+            spared.addAll(comparison.atStake(recomputed));
+        } else if (!recomputed.isEmpty() && !options.has("force")) {
+            throw atStake(blueprint, recomputed, "a new definition cannot keep it; to give it up, repeat with --force");
         }
         rebuilt.removeAll(spared);
-        if (!narrowed && !spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
+        if (!narrowed && !mending && !spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
             throw atStake(blueprint, spared, "to give it up, name them with --partition and add --force");
         }
         Loss loss = comparison.loss(rebuilt);
         return new Review(rebuilt, List.copyOf(spared), loss, contrast(site, attempt, rebuilt, loss));
     }
 
-    /** A revert puts back the whole table as it was, whatever that removes. */
+    /** A baseline is put back whole, whatever that removes. */
     static Review ofRestored(Site site, Attempt attempt) {
         Set<String> all = site.parts(attempt.before()).partitions();
         all.addAll(site.parts(attempt.history()).partitions());

@@ -1,10 +1,13 @@
 package io.tidemark.rebuild;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.Statement;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.run.Step;
+import java.util.List;
 
 /** What every phase of a rebuild works with. */
 record Site(RebuildSpec spec, String job, Blueprint blueprint, Workshop workshop, Inserts inserts, Step step) {
@@ -14,6 +17,18 @@ record Site(RebuildSpec spec, String job, Blueprint blueprint, Workshop workshop
 
     Parts parts(TableName table) {
         return Parts.of(clickHouse(), table);
+    }
+
+    /** A query that may be long, held to the memory limit. */
+    <T> List<T> list(String sql, Class<T> row) {
+        Statement statement = spec.bounded(workshop.statement(sql))
+                .with("max_threads", 4)
+                .with("do_not_merge_across_partitions_select_final", 1);
+        return clickHouse().list(statement, row);
+    }
+
+    long number(String sql) {
+        return list(sql, JsonNode.class).getFirst().elements().next().asLong();
     }
 
     /** The name that a table has now. */

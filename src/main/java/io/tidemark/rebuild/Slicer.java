@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
  *
  * @param wanted a filter on the query's output that all slices share
  */
-record Slicer(Method method, List<Key> keys, String wanted) {
+record Slicer(Method method, List<Key> keys, Reading reading, String wanted) {
     enum Method {
         /** Ranges of the source's key, for a query whose results over parts of the source add up. */
         SOURCE,
@@ -43,7 +43,7 @@ record Slicer(Method method, List<Key> keys, String wanted) {
 
     record Estimate(String table, long rows) {}
 
-    static final Slicer NONE = new Slicer(Method.GROUPS, List.of(), "1");
+    static final Slicer NONE = new Slicer(Method.GROUPS, List.of(), Reading.RAW, "1");
     static final int MOST_HALVINGS = 10;
 
     private static final int SHARES = 1 << MOST_HALVINGS;
@@ -67,7 +67,7 @@ record Slicer(Method method, List<Key> keys, String wanted) {
             WHERE before >= %6$d ORDER BY %2$s LIMIT 1 BY intDiv(before, %6$d) LIMIT %7$d
             """;
 
-    static Slicer choose(ClickHouse clickHouse, Blueprint blueprint, TableName table, String wanted) {
+    static Slicer choose(ClickHouse clickHouse, Blueprint blueprint, TableName table, Reading reading, String wanted) {
         List<Key> keys = clickHouse.list("DESCRIBE " + index(table), Described.class).stream()
                 .skip(INDEX_COLUMNS_BEFORE_KEY)
                 .takeWhile(column ->
@@ -82,8 +82,8 @@ record Slicer(Method method, List<Key> keys, String wanted) {
                         plain(column.type())))
                 .toList();
         if (blueprint.query().isRowWise() || blueprint.isAdditive()) {
-            boolean anyCut = !blueprint.readsFinal() && !blueprint.target().isOrdered();
-            return new Slicer(Method.SOURCE, keys.isEmpty() && anyCut ? PLACE_IN_PART : keys, wanted);
+            boolean anyCut = reading == Reading.RAW && !blueprint.target().isOrdered();
+            return new Slicer(Method.SOURCE, keys.isEmpty() && anyCut ? PLACE_IN_PART : keys, reading, wanted);
         }
         var types = Survey.describe(clickHouse, blueprint.select(table, "1", "1"));
         List<Key> passed = keys.stream()
@@ -92,13 +92,13 @@ record Slicer(Method method, List<Key> keys, String wanted) {
                                 && plain(output.getValue()).equals(key.type())))
                 .toList();
         if (!passed.isEmpty() && reachesIndex(clickHouse, blueprint, table, passed.getFirst())) {
-            return new Slicer(Method.OUTPUT, passed, wanted);
+            return new Slicer(Method.OUTPUT, passed, reading, wanted);
         }
         List<Key> groups = blueprint.outputs().stream()
                 .filter(output -> output.groupKey() && !output.unstable())
                 .map(output -> new Key(ChSql.name(output.name()), "", ""))
                 .toList();
-        return new Slicer(Method.GROUPS, groups, wanted);
+        return new Slicer(Method.GROUPS, groups, reading, wanted);
     }
 
     /**

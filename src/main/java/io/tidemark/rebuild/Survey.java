@@ -152,6 +152,7 @@ final class Survey {
                 source,
                 old,
                 target,
+                standing,
                 query,
                 stored,
                 stored.equals(outputs),
@@ -161,7 +162,7 @@ final class Survey {
                 dataflow.viewsOn(old.name()));
         requireOnlyWriter(blueprint);
         requireMergeable(blueprint);
-        if (blueprint.changesSelect() || blueprint.changesTable()) {
+        if (blueprint.changes()) {
             requireSoundChange(blueprint, outputs);
         }
         if (blueprint.changesSelect()) {

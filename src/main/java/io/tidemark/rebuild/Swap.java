@@ -3,7 +3,6 @@ package io.tidemark.rebuild;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
-import io.tidemark.rebuild.Progress.Mark;
 import io.tidemark.rebuild.WriteLog.Write;
 import java.util.List;
 import java.util.Optional;
@@ -80,8 +79,7 @@ final class Swap {
      * Replays what a Replacing table may have missed. For any other, returns the partitions that a split insert has
      * left wrong, if there was one; the set is empty if the server has lost the logs that would tell.
      */
-    Optional<Set<String>> damage(Mark before) {
-        long since = before.time();
+    Optional<Set<String>> damage(long since) {
         if (blueprint.target().isIdempotent()) {
             new Replay(site, attempt).settle(since);
             return Optional.empty();

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * The objects and statements of one job's rebuilds, all named {@code PREFIX FENCE_RANDOM_ROLE}. An owner removes only
@@ -28,7 +29,7 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     private static final String SCRATCH = "scratch";
     private static final int LONGEST_LABEL = 80;
-    private static final int MOVES_AT_ONCE = 100;
+    private static final int COMMANDS_AT_ONCE = 100;
     private static final List<String> SUSPICIOUS = List.of(
             "low_cardinality_types",
             "fixed_string_types",
@@ -122,12 +123,21 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
 
     /** Each partition leaves as it arrives, so after a crash the same call moves the rest. */
     void move(TableName from, TableName to, Predicate<String> chosen) {
-        List<String> moves = Parts.of(clickHouse, from).partitions().stream()
+        alter(from, from, chosen, id -> "MOVE PARTITION ID " + id + " TO TABLE " + to.sql());
+    }
+
+    /** Replaces partitions by hard links to another table's. */
+    void copy(TableName from, TableName to, Predicate<String> chosen) {
+        alter(to, from, chosen, id -> "REPLACE PARTITION ID " + id + " FROM " + from.sql());
+    }
+
+    private void alter(TableName table, TableName from, Predicate<String> chosen, UnaryOperator<String> command) {
+        List<String> commands = Parts.of(clickHouse, from).partitions().stream()
                 .filter(chosen)
-                .map(partition -> "MOVE PARTITION ID " + ChSql.literal(partition) + " TO TABLE " + to.sql())
+                .map(partition -> command.apply(ChSql.literal(partition)))
                 .toList();
-        Lists.partition(moves, MOVES_AT_ONCE)
-                .forEach(some -> run("ALTER TABLE " + from.sql() + " " + String.join(", ", some)));
+        Lists.partition(commands, COMMANDS_AT_ONCE)
+                .forEach(some -> run("ALTER TABLE " + table.sql() + " " + String.join(", ", some)));
     }
 
     void endStatements() {
@@ -141,8 +151,12 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
                 .forEach(made -> drop(clickHouse, made.table()));
     }
 
-    /** An insert fails if it finds a view but not its table, so views go first, and such inserts are let past. */
     void dropAll() {
+        dropAllBut(List.of());
+    }
+
+    /** An insert fails if it finds a view but not its table, so views go first, and such inserts are let past. */
+    void dropAllBut(List<TableName> needed) {
         List<Made> views = made().stream()
                 .filter(made -> made.engine().equals("MaterializedView"))
                 .toList();
@@ -162,7 +176,10 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
             Inserts.awaitStarting(clickHouse);
         }
         views.stream().filter(Made::inner).forEach(view -> drop(clickHouse, view.table()));
-        made().forEach(made -> drop(clickHouse, made.table()));
+        made().stream()
+                .map(Made::table)
+                .filter(table -> !needed.contains(table))
+                .forEach(table -> drop(clickHouse, table));
     }
 
     private List<Made> made() {

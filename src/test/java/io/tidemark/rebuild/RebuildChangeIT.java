@@ -43,31 +43,53 @@ class RebuildChangeIT {
         views.assertSame("SELECT * FROM daily FINAL", select);
 
         box.ch("OPTIMIZE TABLE hits FINAL");
-        box.succeed("rebuild", "daily_mv", "--revert", "--force");
+        box.succeed("rebuild", "daily_mv", "--revert");
         box.ch(Views.hit(3));
         views.assertDaily("daily");
         views.assertNothingTemporary();
     }
 
     @Test
-    void aRevertBringsBackTheOldTableWithLaterRowsOrRefuses() {
+    void aRevertBringsBackTheOldTableWithLaterRowsOrRefuses() throws Exception {
         createFull("daily");
-        box.ch("SYSTEM STOP MERGES hits;\nINSERT INTO daily VALUES ('2026-01-05', 99, 7, 1)");
-        box.succeed("rebuild", "daily_mv");
-        views.assertDaily("daily");
-        box.ch(Views.hit(1));
+        box.ch("""
+                INSERT INTO daily VALUES ('2026-01-05', 99, 7, 1);
+                CREATE TABLE items (id UInt64, note Nullable(String), size UInt64 MATERIALIZED length(ifNull(note, '')), deleted UInt8, v UInt8)
+                ENGINE = ReplacingMergeTree(v, deleted) ORDER BY id;
+                INSERT INTO items SELECT number, NULL, 0, 1 FROM numbers(4);
+                CREATE MATERIALIZED VIEW items_mv ENGINE = ReplacingMergeTree(v, deleted) ORDER BY id AS SELECT id, size, deleted, v FROM items;
+                INSERT INTO items_mv VALUES (1, 0, 0, 1), (99, 0, 0, 1)
+                """);
+        jobs("daily", "items");
+        Writers writers = views.write(2, 150, Views::hit);
+        box.succeed("run", "daily", "items");
+        writers.whileIdle(() -> views.assertDaily("daily"));
+        box.ch("""
+                INSERT INTO hits SELECT * FROM hits WHERE id < 3;
+                INSERT INTO hits SELECT * FROM hits WHERE id < 3;
+                OPTIMIZE TABLE hits FINAL;
+                INSERT INTO items VALUES (1, NULL, 1, 2), (2, 'abc', 0, 2), (7, NULL, 0, 1);
+                OPTIMIZE TABLE items FINAL
+                """);
 
-        box.succeed("rebuild", "daily_mv", "--revert");
+        box.succeed("run", "daily", "items", "--revert");
+        writers.finish();
         assertThat(box.ch("SELECT total FROM daily WHERE site = 99")).isEqualTo("7");
         views.assertDaily("(SELECT * FROM daily WHERE site != 99)");
+        assertThat(box.ch("SELECT id, size FROM items_mv FINAL ORDER BY id")).isEqualTo("2|3\n7|0\n99|0");
 
-        box.ch(Views.hit(2) + ";\nSYSTEM START MERGES hits;\nOPTIMIZE TABLE hits FINAL");
-        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err())
-                .contains("would lose them", "tidemark.kept_");
+        box.ch("""
+                ALTER TABLE hits UPDATE amount = 1000 WHERE id = 5 SETTINGS mutations_sync = 1;
+                ALTER TABLE items UPDATE note = 'altered' WHERE id = 0 SETTINGS mutations_sync = 1
+                """);
+        assertThat(box.run("run", "daily", "items", "--revert").exited(2).err())
+                .containsPattern("daily: .*would lose them.*tidemark.kept_")
+                .containsPattern("items: .*would lose them");
+        views.assertNothingTemporary();
 
         box.pg(
                 "UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"') WHERE value LIKE '%until%'");
-        assertThat(box.run("rebuild", "daily_mv", "--revert").exited(2).err()).contains("no replaced table");
+        assertThat(box.run("run", "daily", "--revert").exited(2).err()).contains("no replaced table");
         assertThat(views.ours("%")).isEmpty();
     }
 
@@ -103,7 +125,7 @@ class RebuildChangeIT {
         Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat", "ended")
                 .exited(2);
 
-        assertThat(run.out()).contains("does not cover them: 202601");
+        assertThat(run.out()).contains("may not cover them: 202601");
         assertThat(run.err())
                 .containsPattern("totals: .* may hold history .*: all;")
                 .containsPattern("flat: .* may hold history")
@@ -115,13 +137,6 @@ class RebuildChangeIT {
         assertThat(box.ch("SELECT sum(total) FROM flat_mv")).isEqualTo("8760");
         assertThat(box.ch("SELECT * FROM totals_mv FINAL ORDER BY site")).isEqualTo(totals);
         views.assertNothingTemporary();
-
-        box.succeed("run", "totals", "--partition", "all", "--force");
-        views.assertSame("SELECT * FROM totals_mv FINAL", "SELECT site, sum(amount) FROM hits GROUP BY site");
-
-        box.ch("INSERT INTO hits VALUES (1, '2026-01-10 10:00:00', 1, 1)"); // the dropped partition is back
-        assertThat(box.succeed("run", "daily", "--force").out()).contains("does not cover them: 202601");
-        assertThat(box.ch("SELECT sum(n) FROM daily")).isEqualTo("60001");
     }
 
     @Test

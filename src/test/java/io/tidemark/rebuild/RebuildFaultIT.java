@@ -173,6 +173,42 @@ class RebuildFaultIT {
     }
 
     @Test
+    void aSplitInsertIsPutRightInAPartitionThatTheSourceHasLostAndForceGivesNoOtherUp() throws Exception {
+        box.ch("INSERT INTO daily " + Views.DAILY + ";\n" + """
+                CREATE TABLE everything ENGINE = Memory AS SELECT * FROM hits;
+                CREATE MATERIALIZED VIEW everything_mv TO everything AS SELECT * FROM hits;
+                ALTER TABLE hits DROP PARTITION 202601
+                """);
+        String past = "DETACH TABLE daily_mv SYNC;\n" + Views.hit(3) + ";\nATTACH TABLE daily_mv";
+        Relay relay = new Relay(box)
+                .after("EXCHANGE", () -> box.ch(past + ";\nOPTIMIZE TABLE hits FINAL"))
+                .after("EXCHANGE", () -> box.ch(past));
+
+        assertThat(box.succeed("rebuild", "daily_mv", "--partition", "202602", "--force")
+                        .out())
+                .contains("put right an insert");
+
+        assertThat(relay.isSpent()).isTrue();
+        views.assertSame("SELECT * FROM daily FINAL", Views.DAILY.replace("hits", "everything"));
+        views.assertNothingTemporary();
+
+        // An update hides which rows have arrived, so only what the source covers can be put right.
+        relay.after(
+                "EXCHANGE",
+                () -> box.ch(
+                        past
+                                + ";\nALTER TABLE hits UPDATE amount = 7 WHERE at >= '2026-03-01' SETTINGS mutations_sync = 1"));
+        String january = "SELECT sum(n) FROM daily WHERE day < '2026-02-01'";
+        String before = box.ch(january);
+        assertThat(box.succeed("rebuild", "daily_mv", "--partition", "202602", "--force")
+                        .out())
+                .contains("twice or never in 202601");
+        assertThat(box.ch(january)).isEqualTo(before);
+        views.assertSame(
+                "SELECT * FROM daily FINAL WHERE day >= '2026-02-01'", Views.DAILY + " HAVING day >= '2026-02-01'");
+    }
+
+    @Test
     void aKilledFillResumesAndACancelledOneLeavesTheOldViewFed() throws Exception {
         box.ch("INSERT INTO daily " + Views.DAILY);
         String table = "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND name = 'daily'";

@@ -35,7 +35,7 @@ class RebuildIT {
 
         assertThat(box.ch("SELECT * FROM contributions FINAL ORDER BY id")).isEqualTo(all);
         assertThat(views.tables()).isEqualTo(tables);
-        assertThat(views.ours("kept")).hasLineCount(1);
+        assertThat(views.ours("kept")).hasLineCount(2);
         views.assertNothingTemporary();
 
         String first = box.ch("SELECT min(id) FROM contributions");
@@ -46,11 +46,6 @@ class RebuildIT {
         assertThat(box.ch("SELECT * FROM contributions FINAL ORDER BY id"))
                 .isEqualTo(all.substring(all.indexOf('\n') + 1));
         assertThat(views.ours("%")).isEmpty();
-        assertThat(box.ch("""
-                SYSTEM FLUSH LOGS;
-                SELECT count() FROM system.query_log
-                WHERE current_database = currentDatabase() AND startsWith(query_id, 'tidemark') AND match(query, '(part|query)_log')
-                """)).as("a Replacing target needs no logs").isEqualTo("0");
     }
 
     @Test
@@ -176,6 +171,23 @@ class RebuildIT {
         view("counted_once", pairs, "SELECT hex(kind) AS k, sum(amount) AS v FROM resent GROUP BY k", null);
         expectations.put(
                 "SELECT * FROM counted_once FINAL", "SELECT hex(kind) AS k, sum(amount) FROM resent FINAL GROUP BY k");
+        box.ch("""
+                CREATE TABLE marked (id UInt8, shelf UInt8, version UInt8, deleted UInt8)
+                ENGINE = ReplacingMergeTree(version, deleted) PARTITION BY shelf ORDER BY id;
+                CREATE TABLE unmarked AS marked;
+                INSERT INTO marked VALUES (1, 2, 1, 0), (2, 1, 1, 0), (3, 1, 1, 0);
+                INSERT INTO marked VALUES (1, 2, 1, 1), (2, 1, 1, 1), (3, 1, 1, 1), (1, 1, 1, 0), (2, 2, 1, 0);
+                INSERT INTO unmarked VALUES (1, 2, 1, 0), (1, 1, 2, 0), (2, 2, 1, 0), (3, 1, 1, 0), (3, 0, 2, 1);
+                """);
+        for (String source : List.of("marked", "unmarked")) {
+            view(
+                    source + "_moves",
+                    pairs,
+                    "SELECT toString(shelf) AS k, sum(id) AS v FROM " + source + " GROUP BY k",
+                    null);
+            expectations.put(
+                    "SELECT * FROM " + source + "_moves FINAL", "SELECT toString(number), number FROM numbers(1, 2)");
+        }
         box.ch("""
                 CREATE TABLE wide (k String, v Int64) ENGINE = ReplacingMergeTree ORDER BY k;
                 CREATE MATERIALIZED VIEW wide_mv TO wide AS SELECT toString(id % 64) AS k, length(arrayStringConcat(groupArray(repeat(toString(id), 200)))) AS v FROM hits GROUP BY k

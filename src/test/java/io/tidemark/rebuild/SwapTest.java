@@ -4,14 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.rebuild.WriteLog.Write;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class SwapTest {
     private static final Attempt ATTEMPT =
-            new Attempt("", 0, new Design("", ""), "source", "old", "new", 0, 0, Map.of());
+            new Attempt("", 0, new Design("", ""), "source", "old", "new", 0, 0, Set.of());
 
     /** The partitions to mend after one insert wrote a part into each of these tables, at the time 10. */
     private static Set<String> split(long ended, String... tables) {

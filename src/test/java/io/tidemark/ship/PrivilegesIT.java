@@ -1,11 +1,11 @@
 package io.tidemark.ship;
 
-import static io.tidemark.testing.Command.inCheckout;
 import static io.tidemark.testing.Command.tool;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import io.tidemark.testing.ClickHouseServer;
 import io.tidemark.testing.Command;
 import io.tidemark.testing.Mongod;
 import io.tidemark.testing.Program;
@@ -110,20 +110,7 @@ class PrivilegesIT {
                 "clickhouse/users.d/limited.xml",
                 "<clickhouse><users>" + user("loader", "Backfill, sync and copy") + user("rebuilder", "Rebuild")
                         + "</users></clickhouse>");
-        Command.bash(
-                box.folder,
-                "CH_CACHE=$1 \"$2\" clickhouse $3",
-                Servers.home().resolve("clickhouse-engine"),
-                inCheckout("scripts/start-clickhouse.sh"),
-                clickHousePort);
-        ProcessHandle server = ProcessHandle.of(Long.parseLong(
-                        Files.readString(box.folder.resolve("clickhouse/pid")).strip()))
-                .orElseThrow();
-        box.closing(() -> {
-            server.destroyForcibly();
-            // Not ours to reap, so it may linger as a zombie, which has no command.
-            Program.eventually("ClickHouse ends", () -> server.info().command().isEmpty());
-        });
+        box.closing(new ClickHouseServer(box.folder, clickHousePort));
     }
 
     private static String user(String name, String heading) throws IOException {
