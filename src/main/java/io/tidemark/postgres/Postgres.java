@@ -52,12 +52,12 @@ public class Postgres implements Store {
 
     /** One read-committed transaction, each statement of which is cancelled after the timeout. */
     public <T> T transaction(Duration timeout, Use<T> use) {
-        return transaction("", timeout, use);
+        return transaction("READ COMMITTED", timeout, use);
     }
 
     /** One read-only transaction whose statements all see the same snapshot. */
     public <T> T snapshot(Duration timeout, Use<T> use) {
-        return transaction("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; ", timeout, use);
+        return transaction("REPEATABLE READ, READ ONLY", timeout, use);
     }
 
     @Override
@@ -75,7 +75,7 @@ public class Postgres implements Store {
         session(session -> session.execute("SELECT 1"));
     }
 
-    private <T> T transaction(String mode, Duration timeout, Use<T> use) {
+    private <T> T transaction(String isolation, Duration timeout, Use<T> use) {
         return session(session -> {
             Connection connection = session.connection();
             long patience = timeout.plus(GRACE).toMillis();
@@ -83,8 +83,10 @@ public class Postgres implements Store {
             connection.setAutoCommit(false);
             // The pool would commit what is left open, by turning auto-commit on again.
             try (Rollback _ = connection::rollback) {
-                session.execute(mode + "SET LOCAL statement_timeout = " + timeout.toMillis()
-                        + "; SET LOCAL idle_in_transaction_session_timeout = " + patience);
+                session.defer(
+                        "SET TRANSACTION ISOLATION LEVEL " + isolation,
+                        "SET LOCAL statement_timeout = " + timeout.toMillis(),
+                        "SET LOCAL idle_in_transaction_session_timeout = " + patience);
                 T result = use.with(session);
                 connection.commit();
                 return result;

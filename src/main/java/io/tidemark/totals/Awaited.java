@@ -23,9 +23,7 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
     private static final Duration UNSCHEDULED = Duration.ofDays(1);
 
     private static final Duration GRACE = Duration.ofHours(1);
-
-    /** A busy session publishes its counts once a second. */
-    private static final Duration PUBLICATION = Duration.ofMillis(1_200);
+    private static final Duration POLL = Duration.ofMillis(200);
 
     /** Call before the check. */
     static Awaited of(Rollup rollup, Step step) {
@@ -34,7 +32,7 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
         Optional<Watch> watch = Watch.of(step.notes(), job);
         Backlog backlog = Backlog.of(step.notes(), job);
         return new Awaited(
-                rollup, step, watch, backlog, rollup.database().transaction(Survey::now), Counters.read(rollup));
+                rollup, step, watch, backlog, rollup.database().statement(Survey::now), Counters.read(rollup));
     }
 
     /** Those of the differing days that no awaited change explains. Call after the check. */
@@ -44,17 +42,24 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
         }
         Instant since = backlog.settled().filter(_ -> isOnTime()).orElse(started);
         Set<Instant> stamped = Set.copyOf(
-                rollup.database().transaction(session -> rollup.source().daysWrittenSince(session, since)));
+                rollup.database().statement(session -> rollup.source().daysWrittenSince(session, since)));
         List<Day> rest =
                 differing.stream().filter(day -> !stamped.contains(day.key())).toList();
         if (rest.isEmpty() || watch.isEmpty()) {
             return rest;
         }
         Set<Instant> edited = Set.copyOf(Edits.days(rollup, step.notes()));
-        Predicate<Day> counted = counted(watch.get());
-        return rest.stream()
-                .filter(day -> edited.contains(day.key()) || !counted.test(day))
-                .toList();
+        Predicate<Day> excusable = day -> !edited.contains(day.key());
+        Publication publication = new Publication(rollup.database(), started, isLenient());
+        while (true) {
+            // Asked first, so that the counters which are read next are complete if it says so.
+            boolean pending = rest.stream().anyMatch(excusable) && !step.stopping() && publication.isPending();
+            rest = rest.stream().filter(excusable.and(counted(watch.get())).negate()).toList();
+            if (!pending) {
+                return rest;
+            }
+            Uninterruptibles.sleepUninterruptibly(POLL);
+        }
     }
 
     /**
@@ -63,9 +68,8 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
      * written right now is.
      */
     private Predicate<Day> counted(Watch last) {
-        Uninterruptibles.sleepUninterruptibly(PUBLICATION);
         Counters now = Counters.read(rollup);
-        if (step.options().has("scheduled") && isOnTime()) {
+        if (isLenient()) {
             List<Span> due = new ArrayList<>(backlog.pending());
             due.addAll(now.suspects(last.counters(), rollup.days().all()));
             RangeSet<Instant> days = Span.set(due);
@@ -75,6 +79,10 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
         // Rows that leave a day add no group to it, unless they leave another table that the query reads.
         boolean joined = rollup.source().roots().size() > 1;
         return day -> days.contains(day.key()) && (joined || day.freshTotals() <= day.storedTotals());
+    }
+
+    private boolean isLenient() {
+        return step.options().has("scheduled") && isOnTime();
     }
 
     private boolean isOnTime() {

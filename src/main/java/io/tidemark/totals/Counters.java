@@ -1,5 +1,6 @@
 package io.tidemark.totals;
 
+import com.google.common.collect.Comparators;
 import com.google.common.collect.Sets;
 import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.Session;
@@ -8,8 +9,11 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -182,6 +186,28 @@ record Counters(String epoch, List<Table> tables, Optional<String> blind) {
                 .filter(table -> spans.stream().anyMatch(table.days()::overlaps))
                 .mapToLong(Table::rows)
                 .sum();
+    }
+
+    /** Cuts the span where partitions begin, into pieces of so many rows at most, or of one partition. */
+    List<Span> partitions(Span span, long mostRows) {
+        SortedMap<Instant, Long> rowsFrom = new TreeMap<>();
+        tables.stream()
+                .filter(table -> table.rows() > 0 && span.overlaps(table.days()))
+                .forEach(table ->
+                        rowsFrom.merge(Comparators.max(span.from(), table.days().from()), table.rows(), Long::sum));
+        List<Span> pieces = new ArrayList<>();
+        Instant from = span.from();
+        long rows = 0;
+        for (Map.Entry<Instant, Long> partition : rowsFrom.entrySet()) {
+            if (rows > 0 && rows + partition.getValue() > mostRows) {
+                pieces.add(new Span(from, partition.getKey()));
+                from = partition.getKey();
+                rows = 0;
+            }
+            rows += partition.getValue();
+        }
+        pieces.add(new Span(from, span.to()));
+        return pieces;
     }
 
     long largestTable() {

@@ -37,7 +37,7 @@ final class Edits {
         }
         String sql = DAYS.formatted(rollup.source().day().keyOfDate(target.day().column()), target.sql(), mark.get());
         List<Optional<Instant>> days = rollup.database()
-                .transaction(session -> session.list(sql, row -> rollup.days().read(row, 1)));
+                .statement(session -> session.list(sql, row -> rollup.days().read(row, 1)));
         boolean undisturbed = Backlog.of(notes, job).isEmpty() && mark.equals(notes.find(job, NOTE, Long.class));
         return undisturbed ? days.stream().flatMap(Optional::stream).toList() : List.of();
     }

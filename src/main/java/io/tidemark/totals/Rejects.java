@@ -40,7 +40,7 @@ final class Rejects {
     }
 
     static void checkDayless(Rollup rollup, Step step) {
-        long rows = rollup.database().transaction(rollup.source()::daylessRows);
+        long rows = rollup.database().statement(rollup.source()::daylessRows);
         String cause = String.format(
                 Locale.ROOT,
                 "%,d rows are in no total: their day is NULL or outside the years 2 to 9998; date them, or leave them out with where",

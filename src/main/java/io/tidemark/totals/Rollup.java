@@ -35,7 +35,7 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
             Source source = Source.probe(session, table, spec, days);
             Rollup rollup = new Rollup(definition, database, source, Target.inspect(session, spec, source));
             Comparison trial = rollup.comparison(days.spanOf(Instant.EPOCH), Rules.STRICT);
-            session.execute("EXPLAIN " + (rollup.target.changes().isEmpty() ? trial.write() : trial.read()));
+            session.committing().execute("EXPLAIN " + (rollup.target.changes().isEmpty() ? trial.write() : trial.read()));
             return rollup;
         }));
     }
@@ -77,8 +77,11 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
 
     /** Compares without writing. */
     List<Day> compare(Span span, Rules rules, Duration timeout) {
-        return database.transaction(
-                timeout, session -> session.list(comparison(span, rules).read(), this::readDay));
+        return database.transaction(timeout, session -> {
+            // The lanes are all the cores that the job may take. Workers on top of them only add overhead.
+            session.defer("SET LOCAL max_parallel_workers_per_gather = 0");
+            return session.committing().list(comparison(span, rules).read(), this::readDay);
+        });
     }
 
     Day readDay(ResultSet row) throws SQLException {
@@ -145,7 +148,7 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
     /** Refuses the removal of so many totals, unless it is within {@code max_removed} or forced. */
     void checkRemoval(long removals, Options options) {
         if (removals > 0) {
-            spec().removalLimit().check(target.sql(), removals, database.transaction(target::rows), options);
+            spec().removalLimit().check(target.sql(), removals, database.statement(target::rows), options);
         }
     }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Suppliers;
 import com.google.common.math.LongMath;
 import io.tidemark.base.Json;
+import io.tidemark.postgres.Indexes;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
 import java.math.RoundingMode;
@@ -38,13 +39,17 @@ final class Slicer {
         if (!mayBeLarge(List.of(span)) || !rollup.days().next(span.from()).isBefore(span.to())) {
             return List.of(span);
         }
-        long rows = rollup.database().transaction(session -> estimate(session, span));
+        List<Span> partitions = counters.partitions(span, SLICE_ROWS);
+        if (partitions.size() > 1) {
+            return partitions;
+        }
+        long rows = rollup.database().statement(session -> estimate(session, span));
         if (rows <= SLICE_ROWS || rows <= limit()) {
             return List.of(span);
         }
         int pieces = (int) Math.min(MAX_PIECES, LongMath.divide(2 * rows, limit(), RoundingMode.CEILING));
         return rollup.database()
-                .transaction(session -> rollup.extent(session, span))
+                .statement(session -> rollup.extent(session, span))
                 .filter(extent -> extent.first().isBefore(extent.last()))
                 .map(extent -> rollup.days().cut(span, extent.first(), extent.last(), pieces))
                 .orElse(List.of(span));
@@ -84,7 +89,7 @@ final class Slicer {
         PgTable table = rollup.source().table();
         return !table.isView()
                 && rollup.database()
-                        .transaction(session ->
+                        .statement(session ->
                                 Indexes.missing(session, table, rollup.spec().day()))
                         .isEmpty();
     }

@@ -113,7 +113,7 @@ final class Sweep {
                 throw fault;
             }
             Rollup.Extent extent = rollup.database()
-                    .transaction(session -> rollup.extent(session, slice))
+                    .statement(session -> rollup.extent(session, slice))
                     .orElseThrow(() -> fault);
             if (extent.first().isBefore(extent.last())) {
                 rollup.days()
@@ -148,7 +148,7 @@ final class Sweep {
         String sql = "SELECT count(value) FROM (SELECT %s AS value %s GROUP BY %s) totals"
                 .formatted(value, rollup.source().rows(slice), keys);
         try {
-            rollup.database().transaction(session -> session.execute(sql));
+            rollup.database().statement(session -> session.execute(sql));
             return false;
         } catch (Fault fault) {
             if (isOfData(fault)) {

@@ -1,6 +1,7 @@
 package io.tidemark.totals;
 
 import io.tidemark.base.Durations;
+import io.tidemark.postgres.Indexes;
 import io.tidemark.postgres.Session;
 import io.tidemark.run.Plan;
 import java.time.Instant;

@@ -88,7 +88,7 @@ final class TotalsWork implements Work {
         String job = rollup.definition().name();
         Backlog backlog = Backlog.of(step.notes(), job);
         Optional<Watch> last = Watch.of(step.notes(), job);
-        if (rollup.database().transaction(rollup.target()::isEmpty)) {
+        if (rollup.database().statement(rollup.target()::isEmpty)) {
             last = Optional.empty();
             backlog = backlog.refilling();
         }

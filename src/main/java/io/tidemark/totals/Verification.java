@@ -30,7 +30,7 @@ record Verification(Rollup rollup, Step step) {
     static boolean isFilling(Rollup rollup, Backlog backlog) {
         return backlog.filling()
                 || !rollup.target().exists()
-                || rollup.database().transaction(rollup.target()::isEmpty);
+                || rollup.database().statement(rollup.target()::isEmpty);
     }
 
     /** No run will mend a day that is closed or fails, so only a waiver excuses it. */

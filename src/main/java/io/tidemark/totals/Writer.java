@@ -32,7 +32,7 @@ record Writer(Rollup rollup) {
         }
         rollup.database().transaction(session -> {
             // A wait for readers of the target would make later readers queue behind it.
-            session.execute(writer.lock("") + "; SET LOCAL lock_timeout = '2s'");
+            session.defer(writer.lock(""), "SET LOCAL lock_timeout = '2s'");
             Target.inspect(session, rollup.spec(), rollup.source()).changes().forEach(session::execute);
             step.save();
             return true;
@@ -42,7 +42,7 @@ record Writer(Rollup rollup) {
 
     /** For the lanes of one step of a run, which share the lock: their slices never overlap. */
     Sweep.Action together(Step step, Rules rules) {
-        rollup.database().transaction(session -> session.execute(lock("")));
+        rollup.database().statement(session -> session.execute(lock("")));
         return writing(lock("_shared"), step, rules);
     }
 
@@ -55,7 +55,7 @@ record Writer(Rollup rollup) {
 
     private Sweep.Action writing(String lock, Step step, Rules rules) {
         return (slice, timeout) -> rollup.database().transaction(timeout, session -> {
-            session.execute(Horizon.DECLARE_WRITER + "; " + lock);
+            session.defer(Horizon.DECLARE_WRITER, lock);
             List<Day> days = session.list(rollup.comparison(slice, rules).write(), rollup::readDay);
             if (days.stream().anyMatch(Day::isWritten)) {
                 synchronized (step) {
@@ -103,7 +103,7 @@ record Writer(Rollup rollup) {
         TotalsSpec spec = rollup.spec();
         return (spec.sourceKeeps().span().isPresent() || spec.closedAfter().isPresent())
                 && rollup.target().exists()
-                && !rollup.database().transaction(rollup.target()::isEmpty);
+                && !rollup.database().statement(rollup.target()::isEmpty);
     }
 
     private void refuseRival(String job, Claim claim) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.sql.Connection;
+import java.time.Instant;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -39,10 +40,18 @@ class TotalsConcurrencyIT {
                 DELETE FROM busy_totals WHERE day = '2020-05-21' AND kind IS NULL""");
         Program verify = box.start("verify", "busy", "--json");
         eventually("the check is under way", () -> box.pg(WAITING).equals("1"));
-        jobs.write("""
-                DELETE FROM busy WHERE day = '2020-05-13';
-                UPDATE busy SET amount = 0, updated_at = now() WHERE day = '2020-04-20'""");
+        jobs.write("UPDATE busy SET amount = 0, updated_at = now() WHERE day = '2020-04-20'");
+        // The session has just published its counts, so it keeps those of this delete until its next statement.
+        box.pg("DELETE FROM busy WHERE day = '2020-05-13'");
         Sandbox.query(gate, "SELECT pg_advisory_unlock(1)");
+        Instant late = Instant.now().plusSeconds(2);
+        eventually("the check ends", () -> {
+            if (Instant.now().isAfter(late)) {
+                box.pg("SELECT 1");
+                Sandbox.query(gate, "SELECT 1");
+            }
+            return !verify.isAlive();
+        });
         assertThat(verify.exited(3).json().findValuesAsText("key"))
                 .as("the delete in a partition where deletes have ceased, and the two edits")
                 .containsExactly("2020-04-10", "2020-05-20", "2020-05-21");
