@@ -8,15 +8,13 @@ import io.tidemark.run.Step;
 import io.tidemark.transfer.ChunkSize;
 import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
+import io.tidemark.transfer.Outbox;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.Queued;
-import io.tidemark.transfer.RowReader;
 
 /** The steps of a backfill with {@code via}. A chunk that is queued twice is delivered once all the same. */
 final class Queueing {
     private static final String UNIQUE_VIOLATION = "23505";
-    /** Shorter than PostgreSQL's usual deadlock_timeout, so that the chunk gives way and not the application. */
-    private static final String GIVE_WAY = "SET LOCAL lock_timeout = 500";
 
     private final Backfill backfill;
     private final Via via;
@@ -68,15 +66,15 @@ final class Queueing {
         String scope = backfill.spec().scope(step.runStarted()).condition();
         Stopwatch time = Stopwatch.createStarted();
         Chunk chunk = backfill.postgres().transaction(pace.timeout(), session -> {
-            RowReader.prepare(session);
-            session.execute(GIVE_WAY);
+            session.defer("SET LOCAL jit = off", Outbox.GIVE_WAY);
             Range keys = fits
                     ? rest
                     : ranges.keyAt(session, rest, rows).map(rest::upTo).orElse(rest);
             return new Chunk(
                     keys,
-                    session.execute(
-                            via.insert(ranges.condition(keys) + " AND " + scope) + (plain ? "" : via.onConflict())));
+                    session.committing()
+                            .execute(via.insert(ranges.condition(keys) + " AND " + scope)
+                                    + (plain ? "" : via.onConflict())));
         });
         size.took(fits ? cursor.rows() : rows, 0, time.elapsed());
         backfill.throttle().sent(step, chunk.events());

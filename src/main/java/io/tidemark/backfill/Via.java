@@ -72,7 +72,7 @@ record Via(
                 outbox,
                 values,
                 Indexes.of(session, outbox.table()).stream()
-                        .filter(index -> index.unique() && index.columns().containsAll(outbox.keyNames()))
+                        .filter(outbox::isUniqueByKey)
                         .findFirst());
         session.execute("EXPLAIN " + via.insert("false") + via.onConflict());
         return via;

@@ -116,26 +116,26 @@ final class ChangedAtFeed implements Feed {
                 filter.isEmpty() ? sync.spec().scope().condition() : filter,
                 order,
                 key,
-                List.of());
+                false);
     }
 
     @Override
-    public synchronized List<Change> fresh(Pass pass, int most) {
+    public synchronized Changes fresh(Pass pass, int most) {
         if (!nextLook.hasCome()) {
-            return List.of();
+            return Changes.NONE;
         }
         Instant began = Instant.now();
         Mark begun = pass.mark().orElseThrow();
         Mark last = lastLook != null && lastLook.next() > begun.next() ? lastLook : begun;
         Mark now = mark(Optional.of(last));
-        List<Change> fresh = walk(key, lately(last, now)).any("true", most);
+        Changes fresh = walk(key, lately(last, now)).any("true", most);
         lastLook = now;
         nextLook = Duty.after(began);
         return fresh;
     }
 
     @Override
-    public boolean acknowledge(List<Change> changes) {
+    public boolean acknowledge(Step step, Changes changes, SecondLook.Look look) {
         return false;
     }
 
@@ -188,13 +188,11 @@ final class ChangedAtFeed implements Feed {
 
     @Override
     public List<String> risks() {
-        boolean indexed = !hasTransactions
-                || sync.postgres().session(session -> Indexes.of(session, source)).stream()
-                        .anyMatch(index -> index.columns().getFirst().equals(column.name()));
-        return indexed
+        List<String> missing = sync.postgres().session(session -> Indexes.missing(session, source, column.name()));
+        return missing.isEmpty()
                 ? List.of()
-                : List.of("No index begins with %s, so every run reads the whole table.\nCREATE INDEX ON %s (%s, %s)"
-                        .formatted(column.name(), source.sql(), PgSql.name(column.name()), PgSql.names(key)));
+                : List.of("No index begins with %s, so every run reads the whole table.\n%s"
+                        .formatted(column.name(), String.join("\n", missing)));
     }
 
     private Optional<Standing> standing() {

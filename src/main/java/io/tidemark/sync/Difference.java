@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import com.google.common.base.Suppliers;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.Field;
@@ -8,6 +9,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
@@ -20,7 +22,7 @@ import java.util.stream.IntStream;
  * @param outdated all keys whose old rows go, in either way
  * @param removed how many rows go and have no successor
  */
-record Difference(Block arriving, Block absent, Block leaving, Block outdated, int removed) {
+record Difference(Block arriving, Supplier<Block> absent, Block leaving, Block outdated, int removed) {
     /** The rows of one key on both sides, as sums of hashes: the target's less the source's. */
     private static final class Balance {
         int ours;
@@ -37,7 +39,7 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
      */
     static Difference of(Target target, Block rows, Block keys, boolean trusting, UnaryOperator<Block> judge) {
         int[] placing = placingColumns(target);
-        Set<Long> sourceKeys = keysOf(rows);
+        Supplier<Set<Long>> sourceKeys = Suppliers.memoize(() -> keysOf(rows));
         Map<Long, Balance> balances = new HashMap<>();
         Block gone = target.newKeys();
         target.lookUp(keys, found -> {
@@ -47,13 +49,13 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
                 balance.contents += found.rowHash(row);
                 balance.places += found.hash(row, placing);
             }
-            Block orphans = found.filter(row -> !sourceKeys.contains(found.keyHash(row)));
+            Block orphans = found.filter(row -> !sourceKeys.get().contains(found.keyHash(row)));
             if (!orphans.isEmpty()) {
                 append(gone, judge.apply(orphans));
             }
         });
         if (balances.isEmpty()) {
-            return new Difference(rows, rows, gone, gone, 0);
+            return new Difference(rows, () -> rows, gone, gone, 0);
         }
         for (int row = 0; row < rows.rows(); row++) {
             Balance balance = balances.get(rows.keyHash(row));
@@ -79,7 +81,7 @@ record Difference(Block arriving, Block absent, Block leaving, Block outdated, i
         Block outdated = append(rows.keys(row -> changed.contains(rows.keyHash(row))), gone);
         return new Difference(
                 rows.filter(row -> changed.contains(rows.keyHash(row)) || !balances.containsKey(rows.keyHash(row))),
-                rows.filter(row -> !balances.containsKey(rows.keyHash(row))),
+                () -> rows.filter(row -> !balances.containsKey(rows.keyHash(row))),
                 leaving,
                 outdated,
                 gone.rows());

@@ -2,16 +2,21 @@ package io.tidemark.sync;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Range;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
+import io.tidemark.clickhouse.ChSql;
+import io.tidemark.clickhouse.Field;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.transfer.ChunkSize;
 import io.tidemark.transfer.Delivered;
+import io.tidemark.transfer.Hashes;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.Rejects;
 import io.tidemark.transfer.RowReader;
+import io.tidemark.transfer.SpareBlocks;
 import io.tidemark.transfer.Target;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -27,13 +32,16 @@ final class Mirror {
     /** Keys are held as texts, and sent to both stores in a statement. */
     private static final long MOST_KEYS = 50_000;
 
+    /** Of a block, at most: as it was read, the rows of it that differ, and those that a deletion mark hides. */
+    private static final int COPIES = 3;
+
     private static final int MOST_RECHECKS = 3;
     static final int RETRY_LANE = SyncSpec.MOST_SHARDS + 1;
     /** The class of errors that a value causes: a key that is no number, or a division by zero in an expression. */
     private static final String DATA_EXCEPTION = "22";
 
     /** {@code keys} are all that were asked for, in the target's types; the block may have more columns. */
-    private record Reading(Block rows, Block keys, RowReader.Read read) {}
+    private record Reading(Block rows, Block keys, Optional<Range<Long>> span, RowReader.Read read) {}
 
     private final Sync sync;
     private final Target target;
@@ -43,6 +51,7 @@ final class Mirror {
     private final Backfills backfills;
     private final StaleViews views;
     private final ChunkSize size;
+    private final SpareBlocks blocks;
 
     Mirror(Sync sync) {
         this.sync = sync;
@@ -54,8 +63,9 @@ final class Mirror {
         views = new StaleViews(sync);
         size = new ChunkSize(
                 pace.chunkTime(),
-                pace.parallelism(),
+                pace.parallelism() * COPIES,
                 Math.min(MOST_KEYS, sync.throttle().largestChunk(pace.parallelism())));
+        blocks = new SpareBlocks(target, size);
     }
 
     Sync sync() {
@@ -73,6 +83,11 @@ final class Mirror {
      */
     Optional<Outcome> copy(Step step, List<List<String>> keys, int lane) {
         return new Delivery(step, lane, false).deliver(keys);
+    }
+
+    /** As {@link #copy}, for keys that were just delivered: values that cannot be compared are taken to be there. */
+    Optional<Outcome> copyAgain(Step step, List<List<String>> keys, int lane) {
+        return new Delivery(step, lane, true).deliver(keys);
     }
 
     /** Runs beside the job's units, so it looks again after each write, in case it has overwritten a newer one. */
@@ -95,6 +110,9 @@ final class Mirror {
         private final boolean recheck;
         private final List<Reject> rejects = new ArrayList<>();
         private boolean besideBackfill;
+        /** The writer takes its last insert to be in doubt until the step is saved. */
+        private boolean unsaved;
+
         private long written;
         private int unreadable;
 
@@ -105,7 +123,8 @@ final class Mirror {
         }
 
         Optional<Outcome> deliver(List<List<String>> keys) {
-            Delivered.record(step, sync.job(), lane, sync.postgres(), target);
+            Delivered.record(
+                    step, sync.job(), lane, sync.postgres(), target, sync.spec().removesDeleted());
             List<String> copying = backfills.copying();
             besideBackfill = !copying.isEmpty();
             Optional<Outcome> hold = backfills.awaitChunks(step, copying);
@@ -127,22 +146,28 @@ final class Mirror {
         }
 
         private void copyOrSplit(List<List<String>> keys) {
-            int fitting = size.withMemory(() -> tryCopy(keys));
+            if (unsaved) {
+                step.save();
+                unsaved = false;
+            }
+            int fitting = blocks.lend(rows -> tryCopy(keys, rows));
             if (fitting < keys.size()) {
                 Lists.partition(keys, fitting).forEach(this::copyOrSplit);
             }
         }
 
         /** Returns the number of keys if they are done, and otherwise how many to try at once. */
-        private int tryCopy(List<List<String>> keys) {
+        private int tryCopy(List<List<String>> keys, Block rows) {
             Stopwatch time = Stopwatch.createStarted();
             int half = (keys.size() + 1) / 2;
             try {
-                Reading reading = read(keys);
+                Reading reading = read(keys, rows);
                 if (reading.read().complete()) {
                     write(reading, keys);
                     size.took(keys.size(), reading.rows().bytes(), time.elapsed());
-                    sync.throttle().sent(step, keys.size());
+                    if (!recheck) {
+                        sync.throttle().sent(step, keys.size());
+                    }
                     return keys.size();
                 }
                 if (keys.size() == 1) {
@@ -172,18 +197,15 @@ final class Mirror {
             return 1;
         }
 
-        private Reading read(List<List<String>> keys) {
-            Block rows = target.newBlock();
+        private Reading read(List<List<String>> keys, Block rows) {
+            SourceKeys.Condition wanted = sourceKeys.condition(keys);
             return sync.postgres().transaction(pace.timeout(), session -> {
-                session.execute(Walk.BY_INDEX);
+                Walk.byIndex(session);
                 RowReader.Read read = reader.read(
-                        session,
-                        sourceKeys.condition(keys) + " AND "
-                                + sync.spec().scope().condition(),
-                        rows,
-                        size.bytes());
-                boolean allFound = !read.complete() || Difference.keysOf(rows).size() == keys.size();
-                return new Reading(rows, allFound ? rows : sourceKeys.asBlock(session, keys), read);
+                        session, wanted.sql() + " AND " + sync.spec().scope().condition(), rows, size.bytes());
+                boolean allFound =
+                        !read.complete() || (rows.rows() == keys.size() && !Hashes.repeat(rows.rows(), rows::keyHash));
+                return new Reading(rows, allFound ? rows : sourceKeys.asBlock(session, keys), wanted.span(), read);
             });
         }
 
@@ -193,7 +215,7 @@ final class Mirror {
             Difference difference = Difference.of(
                     target,
                     reading.rows(),
-                    reading.keys(),
+                    isNew(reading) ? target.newKeys() : reading.keys(),
                     recheck,
                     orphans -> Orphans.leaving(step, sync, orphans, false));
             views.beforeResending(step, difference.outdated(), lane);
@@ -216,11 +238,31 @@ final class Mirror {
                     .toList());
         }
 
+        /** Whether the target has no key in the span. That holds for most of a backfill, and costs less to ask than each key. */
+        private boolean isNew(Reading reading) {
+            Field key = target.key().getFirst();
+            return key.type().name().matches("U?Int\\d+")
+                    && reading.span()
+                            .map(span -> "SELECT 1 FROM %s WHERE %s BETWEEN %d AND %d LIMIT 1"
+                                    .formatted(
+                                            target.name().sql(),
+                                            ChSql.name(key.name()),
+                                            span.lowerEndpoint(),
+                                            span.upperEndpoint()))
+                            .filter(sql -> sync.clickHouse()
+                                    .list(target.statement(sql), Object.class)
+                                    .isEmpty())
+                            .isPresent();
+        }
+
         /** Before the events are acknowledged, so that no crash can lose both. */
         private void store(List<Reject> refused) {
             rejects.addAll(refused);
             refused.forEach(step::reject);
-            step.save();
+            unsaved = refused.isEmpty() && !step.hasRejects();
+            if (!unsaved) {
+                step.save();
+            }
         }
 
         private List<Reject> insert(Block rows, Instant readAt) {
@@ -230,7 +272,8 @@ final class Mirror {
             List<Reject> refused = sync.writer().insert(step, rows, readAt, false);
             if (refused.isEmpty() && Difference.marksMayHide(target)) {
                 Block hidden = Difference.of(target, rows, rows, true, _ -> target.newKeys())
-                        .absent();
+                        .absent()
+                        .get();
                 if (!hidden.isEmpty()) {
                     sync.writer().delete(step, hidden, readAt);
                     return sync.writer().insert(step, hidden, readAt, false);

@@ -1,47 +1,44 @@
 package io.tidemark.sync;
 
+import static java.util.stream.Collectors.joining;
+
 import io.tidemark.base.Refusal;
-import io.tidemark.clickhouse.Block;
+import io.tidemark.clickhouse.Field;
 import io.tidemark.postgres.Indexes;
 import io.tidemark.postgres.Indexes.Index;
 import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Session;
+import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
-import io.tidemark.transfer.Mapping;
 import io.tidemark.transfer.Outbox;
-import io.tidemark.transfer.RowReader;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jboss.logging.Logger;
 
 /**
  * The pending events of an outbox. Every pass looks at all of them, so a slow commit is found by the next.
  *
  * <p>No lock is held while an event is sent. What is acknowledged is the version of the event's row that was read, so
- * an event that is written again meanwhile, even with the same values, stays pending.
+ * an event that is written again meanwhile, even with the same values, stays pending. A writer that leaves the event as
+ * it is gets a {@link SecondLook}.
  */
 final class OutboxFeed implements Feed {
-    /** The file tells partitions apart, and changes when a table is rewritten and its rows get other places. */
-    private static final List<String> RECEIPT = List.of("pg_relation_filenode(tableoid)", "ctid", "xmin");
-
-    private static final String VERSIONS =
-            "pg_relation_filenode(tableoid) = %s AND ctid = ANY ('{%s}'::tid[]) AND xmin = ANY ('{%s}'::xid[])";
-    /** Shorter than PostgreSQL's usual deadlock_timeout, so that the sync gives way and not the application. */
-    private static final String GIVE_WAY = "SET LOCAL lock_timeout = 500";
-
+    private static final Logger LOG = Logger.getLogger(OutboxFeed.class);
     private static final String SMALL_TRANSACTIONS = """
             SELECT writer, count(*) FROM (SELECT xmin AS writer%s LIMIT %d) newest
             GROUP BY writer HAVING count(*) <= %d ORDER BY count(*) LIMIT %3$d
             """;
     private static final String NEVER_QUEUED = """
-            SELECT 1 FROM %s tidemark_row
-            WHERE %s AND NOT EXISTS (SELECT FROM %s tidemark_event WHERE (%s) = (%s)) LIMIT 1
+            SELECT place FROM unnest(%s) WITH ORDINALITY wanted (%s, place)
+            WHERE NOT EXISTS (SELECT FROM %s event WHERE %s)
             """;
     private static final long NEAR = 10_000;
     private static final long FAR = 5_000_000;
@@ -51,13 +48,22 @@ final class OutboxFeed implements Feed {
     private final Sync sync;
     private final Outbox outbox;
     private final List<String> order;
+    /** Present if a new event can meet an old one of its key. */
+    private final Optional<SecondLook> secondLook;
+    /** Whether DO NOTHING is a way to queue. It is none where delivered events stay in the way too. */
+    private final boolean traceless;
+    /** Whether the job file or a trigger says which rows belong in the target. If not, only their events do. */
+    private final boolean scoped;
+
+    private final AtomicBoolean warned = new AtomicBoolean();
     private volatile Duty farLook = Duty.NOW;
 
     OutboxFeed(Session session, Sync sync, Outbox outbox) {
         this.sync = sync;
         this.outbox = outbox;
         String leading = outbox.keyNames().getFirst();
-        order = Indexes.of(session, outbox.table()).stream()
+        List<Index> indexes = Indexes.of(session, outbox.table());
+        order = indexes.stream()
                 .filter(index -> index.columns().getFirst().equals(leading)
                         || index.columns().stream()
                                 .noneMatch(column ->
@@ -67,7 +73,18 @@ final class OutboxFeed implements Feed {
                 .map(Index::columns)
                 .filter(columns -> !columns.getFirst().equals(leading))
                 .orElse(outbox.keyNames());
-        OutboxTriggers.refuseLazy(session, sync.mapping().source(), outbox);
+        OutboxTriggers triggers = OutboxTriggers.of(session, sync.mapping().source(), outbox);
+        List<Index> onKey = indexes.stream().filter(outbox::isUniqueByKey).toList();
+        secondLook = onKey.stream().findAny().map(_ -> new SecondLook(sync, outbox));
+        traceless = outbox.processed().isEmpty()
+                || onKey.stream().allMatch(index -> index.predicate().isPresent());
+        if (!traceless) {
+            triggers.refuse(OutboxTriggers.DOES_NOTHING);
+        }
+        if (secondLook.isPresent() && !sync.target().fields().stream().allMatch(Field::isComparable)) {
+            triggers.refuse(OutboxTriggers.MAY_DO_NOTHING);
+        }
+        scoped = sync.spec().where().isPresent() || triggers.queueEveryRow();
         // A privilege that is missing would otherwise show only after the first rows were sent.
         session.execute("EXPLAIN " + acknowledgement("ctid IS NULL"));
     }
@@ -83,7 +100,7 @@ final class OutboxFeed implements Feed {
     }
 
     private Walk walk(List<String> by) {
-        return new Walk(sync.postgres(), outbox.table().sql(), outbox.pending(), by, outbox.keyNames(), RECEIPT);
+        return new Walk(sync.postgres(), outbox.table().sql(), outbox.pending(), by, outbox.keyNames(), true);
     }
 
     /**
@@ -91,14 +108,13 @@ final class OutboxFeed implements Feed {
      * transactions go first. They are sought at the outbox's end, and as often as that stays cheap, far into it.
      */
     @Override
-    public List<Change> fresh(Pass pass, int most) {
+    public Changes fresh(Pass pass, int most) {
         Instant began = Instant.now();
         boolean far = farLook.hasCome();
         long depth = far ? FAR : NEAR;
         Walk walk = walk(pass);
         List<Writer> writers = walk.query(
-                SMALL_TRANSACTIONS.formatted(
-                        walk.from("true") + walk.orderBy(" DESC"), depth, Math.min(most, NEAR / 10)),
+                SMALL_TRANSACTIONS.formatted(walk.backwards(), depth, Math.min(most, NEAR / 10)),
                 row -> new Writer(row.getString(1), row.getInt(2)));
         List<String> chosen = new ArrayList<>();
         int events = 0;
@@ -108,8 +124,8 @@ final class OutboxFeed implements Feed {
                 events += writer.events();
             }
         }
-        List<Change> fresh = chosen.isEmpty()
-                ? List.of()
+        Changes fresh = chosen.isEmpty()
+                ? Changes.NONE
                 : walk.last("xmin = ANY ('{" + String.join(",", chosen) + "}'::xid[])", events);
         if (far) {
             farLook = Duty.after(began);
@@ -118,32 +134,40 @@ final class OutboxFeed implements Feed {
     }
 
     @Override
-    public boolean acknowledge(List<Change> changes) {
-        Map<String, List<Change>> byFile = changes.stream()
-                .collect(Collectors.groupingBy(change -> change.receipt().getFirst()));
-        return sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
-            session.execute(Walk.BY_INDEX + "; " + GIVE_WAY);
-            long total = 0;
-            for (Map.Entry<String, List<Change>> file : byFile.entrySet()) {
-                String versions = VERSIONS.formatted(
-                        file.getKey(),
-                        receipts(file.getValue(), 1).collect(Collectors.joining("\",\"", "\"", "\"")),
-                        receipts(file.getValue(), 2).distinct().collect(Collectors.joining(",")));
-                // Most rows were never locked. The others may be locked still, and are not waited for.
-                long done = session.execute(acknowledgement(versions + " AND xmax = 0"));
-                if (done < file.getValue().size()) {
-                    done += session.execute(acknowledgement(
-                            "pg_relation_filenode(tableoid) = %s AND ctid = ANY (ARRAY(SELECT ctid FROM %s WHERE %s FOR UPDATE SKIP LOCKED))"
-                                    .formatted(file.getKey(), outbox.table().sql(), versions)));
-                }
-                total += done;
+    public boolean acknowledge(Step step, Changes changes, SecondLook.Look look) {
+        if (changes.isEmpty()) {
+            return false;
+        }
+        Supplier<Optional<SecondLook.Debt>> owe = () -> secondLook.map(it -> it.owe(step, changes.keys()));
+        Optional<SecondLook.Debt> debt = traceless ? owe.get() : Optional.empty();
+        long total = 0;
+        for (Receipt.Part part : changes.receipt().parts()) {
+            String versions = part.versions();
+            // Most rows were never locked, except by the upsert that wrote them.
+            long done = acknowledge(versions + " AND (xmax = 0 OR xmax = xmin)");
+            if (done < part.rows()) {
+                // DO UPDATE ... WHERE leaves a lock and nothing else. One that is still held is not waited for.
+                debt = debt.or(owe);
+                done += acknowledge("%s AND ctid = ANY (ARRAY(SELECT ctid FROM %s WHERE %s FOR UPDATE SKIP LOCKED))"
+                        .formatted(part.table(), outbox.table().sql(), versions));
             }
-            return total > 0;
+            total += done;
+        }
+        debt.ifPresent(it -> secondLook.orElseThrow().pay(step, it, changes.keys(), look));
+        return total > 0;
+    }
+
+    private long acknowledge(String condition) {
+        return sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
+            Walk.byIndex(session);
+            session.defer(Outbox.GIVE_WAY);
+            return session.committing().execute(acknowledgement(condition));
         });
     }
 
-    private static Stream<String> receipts(List<Change> changes, int part) {
-        return changes.stream().map(change -> change.receipt().get(part));
+    @Override
+    public Optional<Outcome> lookAgain(Step step, SecondLook.Look look) {
+        return secondLook.flatMap(it -> it.payArrears(step, look));
     }
 
     private String acknowledgement(String condition) {
@@ -194,33 +218,43 @@ final class OutboxFeed implements Feed {
                                         partial ? " WHERE " + outbox.pending() : ""));
     }
 
-    /** An application may queue only some rows, and without {@code where} nothing but its events tells which. */
     @Override
-    public void refuseUnwanted(Block keys) {
-        Mapping mapping = sync.mapping();
-        if (sync.spec().where().isPresent()) {
-            return;
+    public BitSet unwanted(List<List<String>> keys) {
+        BitSet places = new BitSet();
+        if (scoped || outbox.processed().isEmpty() || keys.isEmpty()) {
+            return places;
         }
+        List<Integer> columns = IntStream.range(0, outbox.key().size()).boxed().toList();
         String sql = NEVER_QUEUED.formatted(
-                mapping.source().sql(),
-                new RowReader(mapping).hasKeyOf(keys),
+                columns.stream().map(i -> SourceKeys.column(keys, i)).collect(joining(", ")),
+                columns.stream().map(i -> "c" + i).collect(joining(", ")),
                 outbox.table().sql(),
-                asTexts("tidemark_event", outbox.key()),
-                asTexts("tidemark_row", mapping.key()));
-        if (sync.postgres()
-                .snapshot(
-                        Sync.CHECK_TIMEOUT,
-                        session -> !OutboxTriggers.queueEveryRow(session, mapping.source(), outbox)
-                                && session.first(sql, _ -> true).isPresent())) {
-            throw new Refusal(
-                    "%s lacks rows for which %s holds no event, so they may not belong there; give the sync a where that says which rows do, or where: 'true' for all"
-                            .formatted(sync.target().name(), outbox.table().sql()));
+                columns.stream().map(this::sameKey).collect(joining(" AND ")));
+        sync.postgres()
+                .snapshot(Sync.CHECK_TIMEOUT, session -> session.committing().list(sql, row -> row.getInt(1)))
+                .forEach(place -> places.set(place - 1));
+        if (!places.isEmpty() && !warned.getAndSet(true)) {
+            LOG.warnf(
+                    "%s: passing over rows that the target lacks and for which %s holds no event; to check them too, give the sync a where",
+                    sync.job(), outbox.table().sql());
         }
+        return places;
     }
 
-    private static String asTexts(String table, List<PgTable.Column> columns) {
-        return columns.stream()
-                .map(column -> table + "." + PgSql.name(column.name()) + "::text")
-                .collect(Collectors.joining(", "));
+    /** Any two types compare as texts, but then no index serves. */
+    private String sameKey(int place) {
+        PgTable.Column theirs = outbox.key().get(place);
+        String type = sync.mapping().key().get(place).type();
+        return "event.%1$s%2$s = wanted.c%3$d::%4$s%2$s"
+                .formatted(PgSql.name(theirs.name()), theirs.type().equals(type) ? "" : "::text", place, type);
+    }
+
+    @Override
+    public void refuseUnwanted() {
+        if (!scoped && outbox.processed().isEmpty()) {
+            throw new Refusal(
+                    "%s lacks rows, and %s keeps no events that tell whether they belong there; give the sync a where that says which rows do, or where: 'true' for all"
+                            .formatted(sync.target().name(), outbox.table().sql()));
+        }
     }
 }

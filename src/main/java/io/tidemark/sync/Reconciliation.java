@@ -5,7 +5,6 @@ import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Activity;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
-import io.tidemark.transfer.RowReader;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -14,7 +13,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 
 /** {@code deletes: reconcile}: looks for each of the target's keys in the source, and removes the rows that are gone. */
 final class Reconciliation {
@@ -120,20 +118,13 @@ final class Reconciliation {
         SourceKeys source = new SourceKeys(sync.mapping());
         Set<Long> present =
                 Difference.keysOf(sync.postgres().transaction(sync.spec().pace().timeout(), session -> {
-                    session.execute(Walk.BY_INDEX);
+                    Walk.byIndex(session);
                     return source.where(
                             session,
-                            source.condition(texts(block)) + " AND "
+                            source.condition(source.texts(block)).sql() + " AND "
                                     + sync.spec().scope().condition());
                 }));
         Block orphans = block.filter(row -> !present.contains(block.keyHash(row)));
-        return orphans.isEmpty() ? List.of() : texts(Orphans.leaving(step, sync, orphans, true));
-    }
-
-    private List<List<String>> texts(Block keys) {
-        RowReader reader = new RowReader(sync.mapping());
-        return IntStream.range(0, keys.rows())
-                .mapToObj(row -> reader.keyOf(keys, row))
-                .toList();
+        return orphans.isEmpty() ? List.of() : source.texts(Orphans.leaving(step, sync, orphans, true));
     }
 }

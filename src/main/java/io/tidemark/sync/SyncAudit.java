@@ -8,21 +8,26 @@ import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.transfer.PgSource;
+import io.tidemark.transfer.Rejects;
 import io.tidemark.transfer.Repair;
 import io.tidemark.transfer.Source;
 import io.tidemark.transfer.Verification;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /** The source of a sync's verification, which gives a running sync time to deliver before a difference counts. */
 record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Source {
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
     private static final Duration SLACK = Duration.ofSeconds(3);
     private static final Duration POLL = Duration.ofMillis(200);
+    private static final int MISFITS_AT_ONCE = 10_000;
 
     static Verdict verify(Step step, Sync sync, Feed feed) {
         boolean repairing = step.options().has("repair");
@@ -43,7 +48,26 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
 
     @Override
     public void scan(Consumer<Block> found, Consumer<Reject> misfits) {
-        rows.scan(found, misfits);
+        List<Reject> held = new ArrayList<>();
+        rows.scan(found, misfit -> {
+            synchronized (held) {
+                if (Rejects.keyOf(misfit).isEmpty()) {
+                    misfits.accept(misfit);
+                } else if (held.add(misfit) && held.size() == MISFITS_AT_ONCE) {
+                    passOnWanted(held, misfits);
+                }
+            }
+        });
+        passOnWanted(held, misfits);
+    }
+
+    private void passOnWanted(List<Reject> held, Consumer<Reject> misfits) {
+        BitSet unwanted = feed.unwanted(held.stream().map(Rejects::keyOf).toList());
+        IntStream.range(0, held.size())
+                .filter(i -> !unwanted.get(i))
+                .mapToObj(held::get)
+                .forEach(misfits);
+        held.clear();
     }
 
     @Override
@@ -67,8 +91,18 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
     }
 
     @Override
-    public void refuseUnwanted(Block keys) {
-        feed.refuseUnwanted(keys);
+    public BitSet unwanted(Block keys) {
+        return feed.unwanted(new SourceKeys(sync.mapping()).texts(keys));
+    }
+
+    @Override
+    public void refuseUnwanted() {
+        feed.refuseUnwanted();
+    }
+
+    @Override
+    public void send(Block keys, BiConsumer<Block, Instant> insert, BiConsumer<Block, Instant> delete) {
+        rows.send(keys, insert, delete);
     }
 
     /** Waits for a pass that begins from now on, as long as changes are waiting and the job shows signs of life. */

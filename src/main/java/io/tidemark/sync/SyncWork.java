@@ -98,7 +98,8 @@ final class SyncWork implements Work {
     public Outcome step(Step step) {
         try {
             return step.unit().startsWith(ROUND)
-                    ? lead(step, step.cursor(Round.class).orElseThrow())
+                    ? feed.lookAgain(step, look(step, 0))
+                            .orElseGet(() -> lead(step, step.cursor(Round.class).orElseThrow()))
                     : deliver(step, step.cursor(Slice.class).orElseThrow());
         } catch (RuntimeException e) {
             schemaInDoubt.run();
@@ -127,8 +128,8 @@ final class SyncWork implements Work {
         Map<String, Queued> queued = backfills.queued();
         Pass pass = feed.begin(step);
         Walk walk = feed.walk(pass);
-        List<Change> changes = walk.any("true", shortPass + 1L);
-        if (changes.size() <= shortPass) {
+        Changes changes = walk.any("true", shortPass + 1L);
+        if (changes.rows() <= shortPass) {
             return deliver(step, changes, 0)
                     .orElseGet(() -> end(step, new Round(number, Optional.of(pass), Optional.empty(), queued), pass));
         }
@@ -168,17 +169,17 @@ final class SyncWork implements Work {
     private Outcome deliver(Step step, Slice slice) {
         // Somewhat more than a chunk, so that a slice seldom leaves a sliver.
         long most = mirror.get().chunkRows() * 5 / 4 + 1;
-        List<Change> changes = feed.walk(slice.pass()).first(slice.rest(), slice.shard(), slice.shards(), most);
+        Changes changes = feed.walk(slice.pass()).first(slice.rest(), slice.shard(), slice.shards(), most);
         return send(step, changes, slice.lane()).orElseGet(() -> {
-            boolean taken = !changes.isEmpty() && feed.acknowledge(changes);
-            if (changes.size() < most) {
+            boolean taken = feed.acknowledge(step, changes, look(step, slice.lane()));
+            if (changes.rows() < most) {
                 return Outcome.DONE;
             }
             // Changes that were taken out of the feed need no cursor, which would pass over others at their position.
             if (!taken) {
                 step.advance(new Slice(
                         slice.pass(),
-                        slice.rest().beyond(changes.getLast().position()),
+                        slice.rest().beyond(changes.last()),
                         slice.shard(),
                         slice.shards(),
                         slice.lane()));
@@ -188,23 +189,24 @@ final class SyncWork implements Work {
     }
 
     /** Empty once the changes are delivered; otherwise what the step should return. */
-    private Optional<Outcome> deliver(Step step, List<Change> changes, int lane) {
+    private Optional<Outcome> deliver(Step step, Changes changes, int lane) {
         Optional<Outcome> instead = send(step, changes, lane);
-        if (instead.isEmpty() && !changes.isEmpty()) {
-            feed.acknowledge(changes);
+        if (instead.isEmpty()) {
+            feed.acknowledge(step, changes, look(step, lane));
         }
         return instead;
     }
 
-    private Optional<Outcome> send(Step step, List<Change> changes, int lane) {
+    private SecondLook.Look look(Step step, int lane) {
+        return keys -> mirror.get().copyAgain(step, keys, lane);
+    }
+
+    private Optional<Outcome> send(Step step, Changes changes, int lane) {
         if (changes.isEmpty()) {
             return Optional.empty();
         }
         sent = true;
-        return sync.throttle()
-                .hold(step)
-                .or(() -> mirror.get()
-                        .copy(step, changes.stream().map(Change::key).distinct().toList(), lane));
+        return sync.throttle().hold(step).or(() -> mirror.get().copy(step, changes.keys(), lane));
     }
 
     private Outcome end(Step step, Round round, Pass pass) {

@@ -54,7 +54,9 @@ record Awaited(Rollup rollup, Step step, Optional<Watch> watch, Backlog backlog,
         while (true) {
             // Asked first, so that the counters which are read next are complete if it says so.
             boolean pending = rest.stream().anyMatch(excusable) && !step.stopping() && publication.isPending();
-            rest = rest.stream().filter(excusable.and(counted(watch.get())).negate()).toList();
+            rest = rest.stream()
+                    .filter(excusable.and(counted(watch.get())).negate())
+                    .toList();
             if (!pending) {
                 return rest;
             }

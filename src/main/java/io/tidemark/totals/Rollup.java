@@ -35,7 +35,8 @@ record Rollup(Definition<TotalsSpec> definition, Database database, Source sourc
             Source source = Source.probe(session, table, spec, days);
             Rollup rollup = new Rollup(definition, database, source, Target.inspect(session, spec, source));
             Comparison trial = rollup.comparison(days.spanOf(Instant.EPOCH), Rules.STRICT);
-            session.committing().execute("EXPLAIN " + (rollup.target.changes().isEmpty() ? trial.write() : trial.read()));
+            session.committing()
+                    .execute("EXPLAIN " + (rollup.target.changes().isEmpty() ? trial.write() : trial.read()));
             return rollup;
         }));
     }

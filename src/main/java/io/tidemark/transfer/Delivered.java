@@ -14,8 +14,9 @@ import java.util.Optional;
  * less can show a backfill a row that the sync has already removed, and no event would remove it again.
  *
  * @param system tells the primary and its standbys from other servers
+ * @param removes whether the sync removes the rows that the source deletes
  */
-public record Delivered(String job, String target, String system, String position) {
+public record Delivered(String job, String target, String system, String position, boolean removes) {
     private static final String NOTE = "delivered:";
     /** The sync waits for a chunk that waits here, so the two take turns. */
     private static final Duration PATIENCE = Duration.ofSeconds(5);
@@ -37,10 +38,11 @@ public record Delivered(String job, String target, String system, String positio
      *
      * @param lane differs between the units that work at once, so that none overwrites a later position
      */
-    public static void record(Step step, String job, int lane, Postgres postgres, Target target) {
+    public static void record(Step step, String job, int lane, Postgres postgres, Target target, boolean removes) {
         postgres.session(session -> session.first(
                         POSITION,
-                        row -> new Delivered(job, target.name().toString(), row.getString(1), row.getString(2))))
+                        row -> new Delivered(
+                                job, target.name().toString(), row.getString(1), row.getString(2), removes)))
                 .ifPresent(delivered -> step.remember(NOTE + lane, delivered));
         step.save();
     }
@@ -48,9 +50,8 @@ public record Delivered(String job, String target, String system, String positio
     /** Empty once the server has every change that was delivered to the target before this call. */
     public static Optional<Outcome> awaitReplay(Step step, Postgres postgres, Target target) {
         Instant deadline = Instant.now().plus(PATIENCE);
-        List<Delivered> notes = step.notes().startingWith(NOTE, Delivered.class);
-        for (Delivered delivered : notes) {
-            while (delivered.target().equals(target.name().toString()) && delivered.isAheadOf(postgres)) {
+        for (Delivered delivered : to(step, target)) {
+            while (delivered.isAheadOf(postgres)) {
                 if (step.stopping() || Instant.now().isAfter(deadline)) {
                     return Optional.of(new Outcome.Hold(
                             "the standby has not replayed what %s has delivered, up to %s"
@@ -61,6 +62,12 @@ public record Delivered(String job, String target, String system, String positio
             }
         }
         return Optional.empty();
+    }
+
+    static List<Delivered> to(Step step, Target target) {
+        return step.notes().startingWith(NOTE, Delivered.class).stream()
+                .filter(delivered -> delivered.target().equals(target.name().toString()))
+                .toList();
     }
 
     private boolean isAheadOf(Postgres postgres) {

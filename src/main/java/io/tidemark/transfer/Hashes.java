@@ -5,7 +5,7 @@ import java.util.function.IntToLongFunction;
 import java.util.stream.LongStream;
 
 /** A bag of hashes to take from. It holds those of a whole chunk, so it has no object for each. */
-final class Hashes {
+public final class Hashes {
     private final long[] distinct;
     private final int[] counts;
     private int size;
@@ -23,7 +23,7 @@ final class Hashes {
     }
 
     /** Whether two of so many rows have one hash.  It may run on every row that is copied, and sorting would cost more. */
-    static boolean repeat(int rows, IntToLongFunction hashOfRow) {
+    public static boolean repeat(int rows, IntToLongFunction hashOfRow) {
         long[] slots = new long[4 * Integer.highestOneBit(rows)];
         int mask = slots.length - 1;
         for (int row = 0; row < rows; row++) {

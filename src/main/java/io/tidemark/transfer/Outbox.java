@@ -17,6 +17,9 @@ import java.util.Optional;
  * @param processed a boolean or a timestamp; without it, a delivered event is deleted
  */
 public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.Column> processed) {
+    /** Shorter than PostgreSQL's usual deadlock_timeout, so that our write gives way and not the application's. */
+    public static final String GIVE_WAY = "SET LOCAL lock_timeout = 500";
+
     /** The keys under {@code outbox} in the job file. */
     public record Keys(String table, List<String> key, Optional<String> processed, Map<String, String> columns) {
         /** By default, they are named as in the source. */
@@ -61,6 +64,11 @@ public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.C
 
     public List<String> keyNames() {
         return key.stream().map(PgTable.Column::name).toList();
+    }
+
+    /** Whether a new event can meet an old one of its key in this index. */
+    public boolean isUniqueByKey(Indexes.Index index) {
+        return index.unique() && index.columns().containsAll(keyNames());
     }
 
     /** Holds for the events that are still to be delivered. */

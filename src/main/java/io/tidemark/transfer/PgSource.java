@@ -1,11 +1,13 @@
 package io.tidemark.transfer;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.Vector;
 import io.tidemark.postgres.PgSql;
 import io.tidemark.postgres.PgTable;
 import io.tidemark.postgres.Postgres;
+import io.tidemark.run.Outcome;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
@@ -23,10 +25,14 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** A PostgreSQL table as the source of a verification or a retry. */
 public final class PgSource implements Source {
+    private static final Logger LOG = Logger.getLogger(PgSource.class);
+    private static final Duration LONGEST_LAG = Duration.ofMinutes(2);
+    private static final int MOST_RESENDS = 3;
     private static final Duration TIMEOUT = Duration.ofMinutes(10);
     private static final Duration DELIVERY = Duration.ofSeconds(3);
     private static final int READERS = 2;
@@ -100,7 +106,59 @@ public final class PgSource implements Source {
 
     @Override
     public Instant fetch(Block keys, BiConsumer<Block, Instant> rows) {
+        awaitReplay();
         return stream(reader.hasKeyOf(keys), mapping.target().newBlock(), BYTES_PER_FETCH, _ -> {}, rows);
+    }
+
+    @Override
+    public void send(Block keys, BiConsumer<Block, Instant> insert, BiConsumer<Block, Instant> delete) {
+        send(keys, insert, delete, MOST_RESENDS);
+    }
+
+    private void send(Block keys, BiConsumer<Block, Instant> insert, BiConsumer<Block, Instant> delete, int rounds) {
+        Prints sent = new Prints(mapping.target().fields());
+        fetch(keys, insert.andThen((rows, _) -> sent.add(rows)));
+        resendOvertaken(keys, sent, insert, delete, rounds);
+    }
+
+    /**
+     * A sync may deliver a change between a read and its insert, and no event would undo that insert. So the rows are
+     * read again once they have landed: a change that this does not show, the sync delivers afterwards.
+     */
+    private void resendOvertaken(
+            Block keys, Prints sent, BiConsumer<Block, Instant> insert, BiConsumer<Block, Instant> delete, int rounds) {
+        List<Delivered> syncs = Delivered.to(step, mapping.target());
+        if (syncs.isEmpty() || keys.isEmpty()) {
+            return;
+        }
+        boolean removes = syncs.stream().anyMatch(Delivered::removes);
+        Prints now = new Prints(mapping.target().fields());
+        Instant readAt = fetch(keys, (rows, _) -> now.add(rows));
+        Block overtaken = keys.keys(row -> {
+            Prints.Print before = sent.of(keys.keyHash(row));
+            Prints.Print after = now.of(keys.keyHash(row));
+            return !before.isEmpty() && !before.isSameAs(after) && (removes || !after.isEmpty());
+        });
+        if (!overtaken.isEmpty()) {
+            delete.accept(overtaken, readAt);
+            // A row that never rests is left to the sync, which its next change calls in.
+            if (rounds > 1) {
+                send(overtaken, insert, delete, rounds - 1);
+            } else {
+                fetch(overtaken, insert);
+            }
+        }
+    }
+
+    /** A standby that is behind a sync would show rows that the sync has already replaced or removed. */
+    private void awaitReplay() {
+        Instant deadline = Instant.now().plus(LONGEST_LAG);
+        while (Delivered.awaitReplay(step, postgres, mapping.target()).orElse(null) instanceof Outcome.Hold hold) {
+            if (step.stopping() || Instant.now().isAfter(deadline)) {
+                throw Fault.passing(hold.reason());
+            }
+            LOG.infof("waiting: %s", hold.reason());
+        }
     }
 
     /** Stages the reject for rows that have no key, unless it was waived, or closes it if there are none. */
@@ -129,10 +187,18 @@ public final class PgSource implements Source {
     public void retry(Writer writer, List<Reject> rejects) {
         Block rows = mapping.target().newBlock();
         String wanted = reader.hasKey(rejects.stream().map(Rejects::keyOf).toList()) + " AND " + scope.condition();
+        awaitReplay();
         RowReader.Read read =
                 postgres.transaction(TIMEOUT, session -> reader.read(session, wanted, rows, RowReader.LARGEST_ROW));
         if (read.complete()) {
-            writer.insertLacking(step, rows, read.at());
+            BiConsumer<Block, Instant> insert = (block, at) -> {
+                writer.insertLacking(step, block, at);
+                step.save();
+            };
+            insert.accept(rows, read.at());
+            Prints sent = new Prints(mapping.target().fields());
+            sent.add(mapping.target().live(rows));
+            resendOvertaken(rows.keys(), sent, insert, (keys, at) -> writer.delete(step, keys, at), MOST_RESENDS);
             read.rejects().forEach(step::reject);
             rejects.forEach(reject -> step.resolve(reject.key()));
             step.save();

@@ -42,10 +42,6 @@ public final class Repair {
     }
 
     void rewrite(Block keys, Look look, long targetRows) {
-        Block missing = keys.keys(row -> look.type(keys.keyHash(row)) == Verdict.Type.MISSING);
-        if (!missing.isEmpty()) {
-            source.refuseUnwanted(missing);
-        }
         Block strays = keys.keys(row -> look.standings().get(keys.keyHash(row)) == Standing.REMOVABLE);
         for (int row = 0; row < strays.rows(); row++) {
             strayRows += look.theirs().of(strays.keyHash(row)).rows();
@@ -97,10 +93,13 @@ public final class Repair {
         if (keys.isEmpty()) {
             return keys;
         }
-        source.fetch(keys, (rows, readAt) -> {
-            writer.insertLacking(step, rows, readAt);
-            step.save();
-        });
+        source.send(
+                keys,
+                (rows, readAt) -> {
+                    writer.insertLacking(step, rows, readAt);
+                    step.save();
+                },
+                this::delete);
         Look after = Look.at(keys, source, target);
         return keys.keys(
                 row -> after.differs(keys.keyHash(row)) && after.type(keys.keyHash(row)) != Verdict.Type.STRAY);

@@ -3,6 +3,7 @@ package io.tidemark.transfer;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Reject;
 import java.time.Instant;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -44,6 +45,19 @@ public interface Source {
     /** Returns once changes that were on their way to the target, when it was called, have had time to arrive. */
     void awaitDelivery();
 
-    /** Refuses a repair that is about to add the rows with these keys, unless it is sure that they belong. */
-    default void refuseUnwanted(Block keys) {}
+    /** The places of those rows, of a block of keys that the target lacks, which were never meant to be there. */
+    default BitSet unwanted(Block keys) {
+        return new BitSet();
+    }
+
+    /** Refuses to call a row missing, if nothing tells whether it belongs in the target. */
+    default void refuseUnwanted() {}
+
+    /**
+     * For a repair: hands the rows with these keys to {@code insert}, as {@link #fetch} does. Should they prove to be
+     * out of date once they have landed, their keys go to {@code delete} with the time of the later read.
+     */
+    default void send(Block keys, BiConsumer<Block, Instant> insert, BiConsumer<Block, Instant> delete) {
+        fetch(keys, insert);
+    }
 }

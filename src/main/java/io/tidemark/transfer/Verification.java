@@ -134,10 +134,13 @@ public final class Verification {
     private void examine(Block suspects) {
         Look first = Look.at(suspects, source, target);
         Set<Long> seen = new HashSet<>();
-        Block keys = suspects.keys(row -> {
+        Block unreported = suspects.keys(row -> {
             long key = suspects.keyHash(row);
             return seen.add(key) && !reported.contains(key) && first.differs(key);
         });
+        Block missing = unreported.keys(row -> first.type(unreported.keyHash(row)) == Verdict.Type.MISSING);
+        source.unwanted(missing).stream().forEach(row -> seen.remove(missing.keyHash(row)));
+        Block keys = unreported.keys(row -> seen.contains(unreported.keyHash(row)));
         if (keys.isEmpty()) {
             return;
         }
@@ -147,6 +150,9 @@ public final class Verification {
         Block confirmed = keys.keys(row -> second.confirms(first, keys.keyHash(row)));
         for (int row = 0; row < confirmed.rows(); row++) {
             long key = confirmed.keyHash(row);
+            if (second.type(key) == Verdict.Type.MISSING) {
+                source.refuseUnwanted();
+            }
             report(second.difference(key, Rejects.name(confirmed.key(row))));
             if (reported.size() < KEYS_REMEMBERED) {
                 reported.add(key);

@@ -156,6 +156,18 @@ class GentleIT {
 
         held.exited(0);
         assertThat(box.ch("SELECT count(), countIf(id = 7) FROM t FINAL")).isEqualTo("11999|0");
+
+        pauseReplay(standby);
+        Sandbox.query(primary, "DELETE FROM t WHERE id = 8; INSERT INTO t_outbox VALUES (8)");
+        box.set("TIDEMARK_POSTGRES_URL", "postgres://test:test@127.0.0.1:" + primaryPort + "/postgres");
+        box.succeed("run", "follow");
+        box.set("TIDEMARK_POSTGRES_URL", "postgres://reader:reader@127.0.0.1:" + standbyPort + "/postgres");
+        Program repair = box.start("verify", "t", "--repair");
+        eventually("the repair waits", () -> repair.err().contains("the standby has not replayed"));
+        Sandbox.query(standby, "SELECT pg_wal_replay_resume()");
+
+        repair.exited(0);
+        assertThat(box.ch("SELECT count(), countIf(id = 8) FROM t FINAL")).isEqualTo("11998|0");
     }
 
     @Test

@@ -135,12 +135,12 @@ class OutboxIT {
 
     @Test
     void missesNoSlowCommitAndNoEventQueuedAgainWhileItWasSent() throws Exception {
-        tables.source("items", 4);
+        tables.source("items", 5);
         box.pg("""
                 CREATE TABLE events (id bigint, part int, processed boolean NOT NULL DEFAULT false, PRIMARY KEY (id, part)) PARTITION BY LIST (part);
                 CREATE TABLE events_0 PARTITION OF events FOR VALUES IN (0);
                 CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);
-                INSERT INTO events VALUES (1, 0), (2, 0), (3, 0), (4, 0), (1, 1)
+                INSERT INTO events VALUES (1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (1, 1)
                 """);
         box.jobs("""
                 jobs:
@@ -158,8 +158,9 @@ class OutboxIT {
         Program sending = box.start("run", "items");
         tables.awaitAtGate(1);
         box.pg("""
-                UPDATE items SET note = 'second' WHERE id IN (2, 3);
+                UPDATE items SET note = 'second' WHERE id IN (2, 3, 5);
                 UPDATE events SET processed = false WHERE id = 2;
+                INSERT INTO events VALUES (5, 0) ON CONFLICT (id, part) DO UPDATE SET processed = false WHERE events.processed;
                 INSERT INTO events VALUES (3, 0) ON CONFLICT (id, part) DO UPDATE SET processed = EXCLUDED.processed
                 """);
         Sandbox.query(
@@ -257,44 +258,58 @@ class OutboxIT {
     }
 
     @Test
-    void losesNoChangeUnnoticedAndRepairsOnlyWhatBelongs() {
-        List.of("lazy", "picked", "queued", "triggered", "keyless", "timed").forEach(name -> tables.source(name, 3));
+    void losesNoChangeUnnoticedAndVerifiesOnlyWhatBelongs() throws Exception {
+        List.of("lazy", "stuck", "picked", "queued", "triggered", "keyless", "timed")
+                .forEach(name -> tables.source(name, 3));
         List.of("triggered", "keyless").forEach(tables::outbox);
         box.pg("""
                 CREATE TABLE lazy_outbox (id bigint PRIMARY KEY);
+                INSERT INTO lazy_outbox SELECT id FROM lazy;
+                CREATE TABLE stuck_outbox (id bigint PRIMARY KEY, sent boolean);
                 CREATE FUNCTION lazily() RETURNS trigger LANGUAGE plpgsql AS
-                    $$ BEGIN INSERT INTO public.lazy_outbox VALUES (NEW.id) ON CONFLICT (id) DO NOTHING; RETURN NULL; END $$;
-                CREATE TRIGGER idle AFTER UPDATE ON lazy FOR EACH ROW EXECUTE FUNCTION lazily();
+                    $$ BEGIN INSERT INTO public.stuck_outbox VALUES (NEW.id) ON CONFLICT (id) DO NOTHING; RETURN NULL; END $$;
+                CREATE TRIGGER idle AFTER UPDATE ON stuck FOR EACH ROW EXECUTE FUNCTION lazily();
                 CREATE TABLE picked_outbox AS SELECT 1::bigint AS id;
                 CREATE TABLE queued_outbox AS SELECT id, false AS sent FROM queued;
+                INSERT INTO queued (id, day) VALUES (8, '2024-01-01'), (9, '1850-01-01');
                 ALTER TABLE keyless DROP CONSTRAINT keyless_pkey; ALTER TABLE keyless ALTER id DROP NOT NULL;
                 CREATE VIEW timed_view AS SELECT nullif(id, 4) AS id, state, day, note, updated_at FROM timed
                 """);
         box.jobs("""
                 jobs:
                   lazy: {kind: sync, from: lazy}
+                  stuck: {kind: sync, from: stuck, outbox: {table: stuck_outbox, processed: sent}}
                   picked: {kind: sync, from: picked}
                   queued: {kind: sync, from: queued, outbox: {table: queued_outbox, processed: sent}}
                   triggered: {kind: sync, from: triggered}
                   keyless: {kind: sync, from: keyless, key: id}
                   timed: {kind: sync, from: timed_view, key: id, changed_at: updated_at}
                 """);
-        assertThat(box.run("run", "lazy", "picked", "queued", "triggered", "keyless", "timed")
+        Connection hidden = box.connection();
+        Sandbox.query(hidden, """
+                BEGIN; UPDATE lazy SET note = 'second' WHERE id = 1; DELETE FROM lazy WHERE id = 2;
+                INSERT INTO lazy_outbox VALUES (1), (2) ON CONFLICT DO NOTHING""");
+        assertThat(box.run("run", "lazy", "stuck", "picked", "queued", "triggered", "keyless", "timed")
                         .exited(2)
                         .err())
                 .contains("the trigger idle leaves an event");
 
         box.pg("INSERT INTO keyless (id) VALUES (NULL), (5); INSERT INTO timed (id) VALUES (4)");
-        box.run("run", "keyless", "timed").exited(1);
+        Sandbox.query(hidden, "COMMIT");
+        assertThat(box.pg("TABLE lazy_outbox")).isEmpty();
+        box.run("run", "lazy", "keyless", "timed").exited(1);
+        tables.assertEqual("lazy");
+        assertThat(box.pg("SELECT name FROM tidemark.note WHERE name LIKE 'second_look%'"))
+                .isEmpty();
         assertThat(rejects()).isEqualTo("(no key)|id\n(no key)|id");
         assertThat(box.ch("SELECT count() FROM keyless FINAL")).isEqualTo("4");
 
         box.ch("TRUNCATE TABLE queued;\nTRUNCATE TABLE triggered");
-        Program repair = box.run("verify", "picked", "queued", "triggered", "timed", "--repair");
-        assertThat(repair.err()).contains("picked_outbox holds no event");
-        assertThat(repair.out()).contains("(no key)");
+        Program repair = box.run("verify", "picked", "queued", "triggered", "timed", "--repair", "--json");
+        assertThat(repair.err()).contains("picked_outbox keeps no events", "queued_outbox holds no event");
+        assertThat(repair.out()).contains("(no key)").doesNotContain("\"8\"", "\"9\"");
         assertThat(box.ch("SELECT id FROM picked")).isEqualTo("1");
-        tables.assertEqual("queued");
+        assertThat(tables.inTarget("queued")).isEqualTo(tables.inSource("queued WHERE id <= 3"));
         tables.assertEqual("triggered");
 
         box.pg("DELETE FROM keyless WHERE id IS NULL");

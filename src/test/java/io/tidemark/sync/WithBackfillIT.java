@@ -145,6 +145,32 @@ class WithBackfillIT {
     }
 
     @Test
+    void aRetryThatASyncOvertakesBringsNoDeletedOrMovedRowBack() throws Exception {
+        tables.source("items", 3);
+        box.pg("UPDATE items SET day = '1850-01-01'; CREATE TABLE items_outbox (id bigint)");
+        box.ch("CREATE TABLE items " + Tables.MARKED + " ORDER BY (state, id)");
+        box.jobs("""
+                jobs:
+                  fill: {kind: backfill, from: items, columns: {note: gate(note)}}
+                  items: {kind: sync, from: items}
+                """);
+        tables.closeGate().close();
+        box.run("run", "fill").exited(1);
+        box.pg("UPDATE items SET day = '2024-01-01'");
+
+        Connection gate = tables.closeGate();
+        Program retry = box.start("rejects", "fill", "--retry");
+        tables.awaitAtGate(1);
+        box.pg("DELETE FROM items WHERE id = 1; UPDATE items SET state = 'closed' WHERE id = 2");
+        box.pg("INSERT INTO items_outbox VALUES (1), (2)");
+        box.succeed("run", "items");
+        gate.close();
+
+        retry.exited(0);
+        tables.assertEqual("items");
+    }
+
+    @Test
     void summingViewsAreNeverInflatedUnaskedAndAreRebuiltAtMostHourly() {
         tables.source("items", 10);
         box.pg("UPDATE items SET day = '2024-03-05' WHERE id = 2; UPDATE items SET day = '2023-07-01' WHERE id > 8");
