@@ -51,7 +51,7 @@ final class ProgressBar implements AutoCloseable {
     }
 
     private void draw(Status status) {
-        if (!status.busy()) {
+        if (!status.busy() || (status.phase().isEmpty() && status.message().isEmpty() && status.rows() == 0)) {
             return;
         }
         String line = Texts.plain(Stream.of(

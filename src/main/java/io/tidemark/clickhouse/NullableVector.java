@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 final class NullableVector extends Vector {
     private static final long NULL_HASH = 0x6e756c6c6e756c6cL;
 
-    private final Bytes nulls = new Bytes();
+    /** Filled in only as far as the last NULL, so that a value costs no write here. */
+private final Bytes nulls = new Bytes();
     private final Vector values;
 
     NullableVector(Vector values) {
@@ -18,55 +19,49 @@ final class NullableVector extends Vector {
         this.values = values;
     }
 
-    @AlwaysInline("per value")
-    private Vector present() {
-        nulls.putNumber(0, 1);
-        return values;
-    }
-
     @Override
     public void putBoolean(boolean value) {
-        present().putBoolean(value);
+        values.putBoolean(value);
     }
 
     @Override
     public void putLong(long value) {
-        present().putLong(value);
+        values.putLong(value);
     }
 
     @Override
     public void putDouble(double value) {
-        present().putDouble(value);
+        values.putDouble(value);
     }
 
     @Override
     public void putDecimal(BigDecimal value) {
-        present().putDecimal(value);
+        values.putDecimal(value);
     }
 
     @Override
     public void putText(byte[] bytes, int offset, int length) {
-        present().putText(bytes, offset, length);
+        values.putText(bytes, offset, length);
     }
 
     @Override
     public void putUuid(long high, long low) {
-        present().putUuid(high, low);
+        values.putUuid(high, low);
     }
 
     @Override
     public void putDate(long epochDay) {
-        present().putDate(epochDay);
+        values.putDate(epochDay);
     }
 
     @Override
     public void putTimestamp(long epochMicros) {
-        present().putTimestamp(epochMicros);
+        values.putTimestamp(epochMicros);
     }
 
     @Override
     public boolean isNull(int row) {
-        return nulls.array[row] != 0;
+        return row < nulls.size && nulls.array[row] != 0;
     }
 
     @Override
@@ -96,20 +91,30 @@ final class NullableVector extends Vector {
 
     @Override
     void putZero() {
+        fillNulls();
         nulls.putNumber(1, 1);
         values.putZero();
     }
 
+    private void fillNulls() {
+        for (int left = values.size() - nulls.size; left > 0; left -= Long.BYTES) {
+            nulls.putNumber(0, Math.min(left, Long.BYTES));
+        }
+    }
+
     @Override
     void copy(Vector from, int row) {
-        nulls.putNumber(from.isNull(row) ? 1 : 0, 1);
-        values.copy(((NullableVector) from).values, row);
+        if (from.isNull(row)) {
+            putZero();
+        } else {
+            values.copy(((NullableVector) from).values, row);
+        }
     }
 
     @Override
     void read(Incoming in) throws IOException {
         if (in.length() == 0) {
-            present().read(in);
+            values.read(in);
         } else {
             putZero();
         }
@@ -117,13 +122,14 @@ final class NullableVector extends Vector {
 
     @Override
     void write(OutputStream out) throws IOException {
-        nulls.writeTo(out);
+        fillNulls();
+nulls.writeTo(out);
         values.write(out);
     }
 
     @Override
     void truncate(int rows) {
-        nulls.size = rows;
+        nulls.size = Math.min(nulls.size, rows);
         values.truncate(rows);
     }
 
@@ -135,11 +141,11 @@ final class NullableVector extends Vector {
 
     @Override
     int size() {
-        return nulls.size;
+        return values.size();
     }
 
     @Override
     long bytes() {
-        return nulls.size + values.bytes();
+        return values.size() + values.bytes();
     }
 }

@@ -1,5 +1,6 @@
 package io.tidemark.transfer;
 
+import java.util.Arrays;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Activity;
@@ -38,7 +39,7 @@ public final class Verification {
     private final Optional<Repair> repair;
 
     /** For each bucket, the source's rows less the target's. */
-    private final AtomicLongArray balance = new AtomicLongArray(BUCKETS);
+    private final long[] balance = new long[BUCKETS];
 
     private final AtomicLong compared = new AtomicLong();
     private final AtomicLong targetRows = new AtomicLong();
@@ -83,9 +84,17 @@ public final class Verification {
 
     private void tally(Block rows, int sign, AtomicLong count) {
         stopIfAsked();
-
-        for (int row = 0; row < rows.rows(); row++) {
-            balance.addAndGet(bucket(rows.keyHash(row)), sign * rows.rowHash(row));
+        int[] buckets = new int[rows.rows()];
+        long[] amounts = new long[rows.rows()];
+        for (int row = 0; row < buckets.length; row++) {
+            buckets[row] = bucket(rows.keyHash(row));
+            amounts[row] = sign * rows.rowHash(row);
+        }
+        // In a loop of their own, the additions wait for memory all at once.
+        synchronized (balance) {
+            for (int row = 0; row < buckets.length; row++) {
+                balance[buckets[row]] += amounts[row];
+            }
         }
         count.addAndGet(rows.rows());
         step.count(sign > 0 ? rows.rows() : 0);
@@ -96,13 +105,13 @@ public final class Verification {
     }
 
     private boolean isUnbalanced() {
-        return IntStream.range(0, BUCKETS).anyMatch(bucket -> balance.get(bucket) != 0);
+        return Arrays.stream(balance).anyMatch(amount -> amount != 0);
     }
 
     private boolean[] unbalanced() {
         boolean[] differs = new boolean[BUCKETS];
         for (int bucket = 0; bucket < BUCKETS; bucket++) {
-            differs[bucket] = balance.get(bucket) != 0;
+            differs[bucket] = balance[bucket] != 0;
         }
         return differs;
     }
@@ -125,7 +134,7 @@ public final class Verification {
             if (!seen.add(key)) {
                 return false;
             }
-            balance.addAndGet(bucket(key), theirs.of(key).sum() - ours.of(key).sum());
+            balance[bucket(key)] += theirs.of(key).sum() - ours.of(key).sum();
             return look.differs(key);
         });
     }
