@@ -12,6 +12,7 @@ import io.tidemark.transfer.ChunkSize;
 import io.tidemark.transfer.Delivered;
 import io.tidemark.transfer.KeyRanges;
 import io.tidemark.transfer.KeyRanges.Range;
+import io.tidemark.transfer.Merging;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.RowReader;
 import io.tidemark.transfer.SpareBlocks;
@@ -75,7 +76,7 @@ final class Chunks {
             if (!chunk.read().complete()) {
                 return shrink(step, cursor, rows, block);
             }
-            backfill.mapping().refuseMerged(block);
+            new Merging(backfill.mapping()).refuseIn(block);
             List<Reject> refused =
                     backfill.writer().insert(step, block, chunk.read().at(), cursor.hadRows());
             step.count(block.rows() - refused.size());

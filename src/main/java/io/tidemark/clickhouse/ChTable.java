@@ -3,6 +3,7 @@ package io.tidemark.clickhouse;
 import io.tidemark.base.Refusal;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * A table or view, as ClickHouse's catalog describes it.
@@ -85,6 +86,13 @@ public record ChTable(
 
     public boolean isReplicated() {
         return !family().equals(engine);
+    }
+
+    /** Whether rows that differ in this column are never merged: it is a term of the sorting or partition key by itself. */
+    public boolean keepsApartBy(String columnName) {
+        return Stream.of(sortingKey, partitionKey.replaceFirst("^\\((.*)\\)$", "$1"))
+                .flatMap(key -> ChType.parse("Tuple(" + key + ")").arguments().stream())
+                .anyMatch(term -> term.equals(columnName) || term.equals(ChSql.name(columnName)));
     }
 
     public Optional<Column> column(String columnName) {

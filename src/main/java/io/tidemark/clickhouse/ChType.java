@@ -13,15 +13,17 @@ public record ChType(String name, List<String> arguments) {
         List<String> arguments = new ArrayList<>();
         int start = open + 1;
         int depth = 0;
-        boolean quoted = false;
+        char quote = 0;
         for (int i = start; depth >= 0; i++) {
             char next = sql.charAt(i);
             if (next == '\\') {
                 i++;
-            } else if (next == '\'') {
-                quoted = !quoted;
-            } else if (!quoted) {
-                depth += next == '(' ? 1 : next == ')' ? -1 : 0;
+            } else if (quote != 0) {
+                quote = next == quote ? 0 : quote;
+            } else if (next == '\'' || next == '`') {
+                quote = next;
+            } else {
+                depth += next == '(' || next == '[' ? 1 : next == ')' || next == ']' ? -1 : 0;
                 if (depth < 0 || (depth == 0 && next == ',')) {
                     arguments.add(sql.substring(start, i).strip());
                     start = i + 1;
@@ -51,6 +53,12 @@ public record ChType(String name, List<String> arguments) {
 
     public int number(int argument) {
         return Integer.parseInt(arguments.get(argument));
+    }
+
+    /** The decimal places of a second that a type of time keeps; -1 for a date. */
+    public int secondDigits() {
+        ChType time = bare();
+        return time.name.equals("DateTime64") ? time.number(0) : time.name.equals("DateTime") ? 0 : -1;
     }
 
     @Override

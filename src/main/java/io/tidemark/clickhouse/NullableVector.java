@@ -1,6 +1,5 @@
 package io.tidemark.clickhouse;
 
-import com.oracle.svm.core.AlwaysInline;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.math.BigDecimal;
@@ -11,7 +10,8 @@ final class NullableVector extends Vector {
     private static final long NULL_HASH = 0x6e756c6c6e756c6cL;
 
     /** Filled in only as far as the last NULL, so that a value costs no write here. */
-private final Bytes nulls = new Bytes();
+    private final Bytes nulls = new Bytes();
+
     private final Vector values;
 
     NullableVector(Vector values) {
@@ -123,7 +123,7 @@ private final Bytes nulls = new Bytes();
     @Override
     void write(OutputStream out) throws IOException {
         fillNulls();
-nulls.writeTo(out);
+        nulls.writeTo(out);
         values.write(out);
     }
 

@@ -89,10 +89,9 @@ record Layout(Target target, List<Origin> origins) {
             throw new Refusal(
                     "column " + id.name() + " is " + type + ", which does not keep an _id as it is; make it a String");
         }
-        if (target.isReplacing()
-                && !target.table().column(id.name()).orElseThrow().inSortingKey()) {
+        if (target.isReplacing() && !target.table().keepsApartBy(id.name())) {
             throw new Refusal(target.name() + " would merge different documents into one row; add " + id.name()
-                    + " to its ORDER BY");
+                    + " to its ORDER BY, by itself");
         }
     }
 

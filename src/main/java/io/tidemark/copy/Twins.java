@@ -33,14 +33,12 @@ final class Twins {
         telling = IntStream.range(0, target.fields().size()).filter(this::tells).toArray();
     }
 
-    /** A column within an expression of the sorting key does not count: two times can fall on one day. */
     private boolean tells(int place) {
         ChTable table = target.table();
         return place == target.key().size() - 1
                 || (target.fields().get(place).isComparable()
                         && (!target.isReplacing()
-                                || List.of(table.sortingKey().replace("`", "").split(", ", -1))
-                                        .contains(target.fields().get(place).name())));
+                                || table.keepsApartBy(target.fields().get(place).name())));
     }
 
     void refuseInSample() {

@@ -1,5 +1,6 @@
 package io.tidemark.sync;
 
+import io.tidemark.transfer.Merging;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Range;
@@ -210,7 +211,7 @@ final class Mirror {
         }
 
         private void write(Reading reading, List<List<String>> keys) {
-            sync.mapping().refuseMerged(reading.rows());
+            new Merging(sync.mapping()).refuseIn(reading.rows());
             Instant readAt = reading.read().at();
             Difference difference = Difference.of(
                     target,

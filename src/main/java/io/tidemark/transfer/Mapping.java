@@ -14,7 +14,6 @@ import io.tidemark.postgres.Session;
 import io.tidemark.run.Reject;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -32,7 +31,12 @@ import java.util.stream.Collectors;
  */
 public record Mapping(PgTable source, List<PgTable.Column> key, Target target, List<Column> columns) {
     /** {@code origin} is the source's column, if the expression is nothing but its name. */
-    public record Column(String expression, Optional<PgTable.Column> origin, PgType type, Conversion conversion) {}
+    public record Column(String expression, Optional<PgTable.Column> origin, PgType type, Conversion conversion) {
+        /** Whether the field keeps less of its timestamps than the source has. */
+        boolean isCutBy(Field field) {
+            return conversion.form() == PgType.Form.TIMESTAMP && field.type().secondDigits() < type.scale();
+        }
+    }
 
     /** The job's keys of these names. */
     public record Keys(String from, List<String> key, Optional<String> to, Map<String, String> columns) {}
@@ -42,14 +46,6 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
             return origin.map(PgTable.Column::nullable).orElse(true);
         }
     }
-
-    /** An index does not reach into the tables that inherit from its own. */
-    private static final String UNIQUE_INDEX = """
-            SELECT 1 FROM pg_index i WHERE indrelid = ?::oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
-              AND NOT EXISTS (SELECT FROM pg_class WHERE oid = i.indrelid AND relkind = 'r' AND relhassubclass)
-              AND ARRAY(SELECT attname::text FROM pg_attribute
-                        WHERE attrelid = i.indrelid AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])) <@ ?::text[]
-            """;
 
     private static final String DIMENSIONS =
             "SELECT attndims FROM pg_attribute WHERE attrelid = ?::oid AND attname = ?";
@@ -74,7 +70,12 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
                 name,
                 proposedTypes(session, source, values, targetKey),
                 targetKey,
-                isUnique(session, source, key, "true")));
+                Merging.isUnique(
+                        session,
+                        source,
+                        key,
+                        key.stream().map(column -> PgSql.name(column.name())).toList(),
+                        "true")));
         Target target = new Target(
                 clickHouse,
                 table,
@@ -156,16 +157,6 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         return types;
     }
 
-    /** A Replacing table would keep only one of the rows that share a key. */
-    private static boolean isUnique(Session session, PgTable source, List<PgTable.Column> key, String condition) {
-        List<String> names = key.stream().map(PgTable.Column::name).toList();
-        String shared = "SELECT 1 FROM %s WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1"
-                .formatted(source.sql(), condition, PgSql.names(names));
-        return session.first(UNIQUE_INDEX, _ -> true, source.oid(), names.toArray(String[]::new))
-                        .isPresent()
-                || session.first(shared, _ -> true).isEmpty();
-    }
-
     private static Column column(Field field, Value value, List<String> key) {
         ChType type = field.type().bare();
         Conversion conversion = Conversion.between(value.type(), type)
@@ -175,16 +166,13 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
                                 field.type(),
                                 value.expression(),
                                 value.type().sql())));
-        int digits =
-                type.name().equals("DateTime64") ? type.number(0) : type.name().equals("DateTime") ? 0 : -1;
-        if (key.contains(field.name())
-                && conversion.form() == PgType.Form.TIMESTAMP
-                && digits < value.type().scale()) {
+        Column column = new Column(value.expression(), value.origin(), value.type(), conversion);
+        if (key.contains(field.name()) && column.isCutBy(field)) {
             throw new Refusal(
                     "the key column %s is %s, which cuts its timestamps, so rows cannot be told apart; make it DateTime64(6), or set another key"
                             .formatted(field.name(), field.type()));
         }
-        return new Column(value.expression(), value.origin(), value.type(), conversion);
+        return column;
     }
 
     /** Refuses if, of the rows that meet the condition, one has no key or would be merged with another. */
@@ -192,7 +180,7 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
         keyless(session, condition).ifPresent(reject -> {
             throw new Refusal(reject.cause());
         });
-        refuseMergedRows(session, condition);
+        new Merging(this).refuseIn(session, condition);
     }
 
     /** One reject for all the rows that meet the condition and have a NULL in their key, if there are any. */
@@ -210,70 +198,6 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
             }
         }
         return Optional.empty();
-    }
-
-    /**
-     * Refuses a Replacing target that would keep only one of several rows that meet the condition, with nothing to say
-     * which. One that is sorted by the primary key, as far as it has its columns, is left to {@link #refuseMerged}.
-     */
-    private void refuseMergedRows(Session session, String condition) {
-        List<PgTable.Column> merging = mergingColumns();
-        boolean byPrimaryKey = merging.containsAll(key)
-                && source.primaryKey().stream()
-                        .limit(1)
-                        .map(source::requireColumn)
-                        .anyMatch(merging::contains);
-        if (!merging.isEmpty()
-                && !byPrimaryKey
-                && !NewTable.isProposed(target.table())
-                && !isUnique(session, source, merging, condition)) {
-            throw mergesRows();
-        }
-    }
-
-    /** Refuses a block of which the target would merge two rows. Rows that share a key are in one block. */
-    public void refuseMerged(Block rows) {
-        List<PgTable.Column> merging = mergingColumns();
-        boolean unique = !source.primaryKey().isEmpty()
-                && source.primaryKey().stream().map(source::requireColumn).allMatch(merging::contains);
-        if (unique || !merging.containsAll(key) || rows.hasRisingKeys()) {
-            return;
-        }
-        int[] places = sortingPlaces();
-        if (Hashes.repeat(rows.rows(), row -> rows.hash(row, places))) {
-            throw mergesRows();
-        }
-    }
-
-    /** The source's columns by which the target merges rows. None if they are not all known, or a version decides. */
-    private List<PgTable.Column> mergingColumns() {
-        int[] places = sortingPlaces();
-        List<PgTable.Column> origins = Arrays.stream(places)
-                .filter(place -> place >= 0)
-                .boxed()
-                .flatMap(place -> columns.get(place).origin().stream())
-                .toList();
-        boolean versioned =
-                target.version().filter(name -> target.indexOf(name) >= 0).isPresent();
-        return target.isReplacing() && !versioned && origins.size() == places.length ? origins : List.of();
-    }
-
-    private int[] sortingPlaces() {
-        return target.table().columns().stream()
-                .filter(column -> column.inSortingKey() || column.inPartitionKey())
-                .mapToInt(column -> target.indexOf(column.name()))
-                .toArray();
-    }
-
-    private Refusal mergesRows() {
-        return new Refusal(
-                "%s keeps one row for each (%s), and %s has several; add columns that tell them apart to its ORDER BY, or map a version column that says which is to win"
-                        .formatted(
-                                target.name(),
-                                mergingColumns().stream()
-                                        .map(PgTable.Column::name)
-                                        .collect(Collectors.joining(", ")),
-                                source.sql()));
     }
 
     /** The query for the rows that meet a condition. */

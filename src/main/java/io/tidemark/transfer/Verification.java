@@ -1,6 +1,5 @@
 package io.tidemark.transfer;
 
-import java.util.Arrays;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Activity;
@@ -10,15 +9,14 @@ import io.tidemark.run.Verdict;
 import io.tidemark.run.Verdict.Difference;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * Compares a target with its source, once.

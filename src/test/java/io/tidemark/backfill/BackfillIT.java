@@ -180,7 +180,7 @@ class BackfillIT {
                         "column v is Int32",
                         "gets the key column id unchanged",
                         "cuts its timestamps",
-                        "keeps one row for each (at)",
+                        "is sure to keep only one row for each (at)",
                         "the key column v is NULL",
                         "count twice in " + box.name + ".total;",
                         "no column idd; did you mean id?",
@@ -192,26 +192,46 @@ class BackfillIT {
     }
 
     @Test
-    void mergesNoRowsThatOnlyTheRestOfThePrimaryKeyTellsApart() {
+    void refusesAReplacingTargetThatCouldMergeDifferentRows() {
         box.pg("""
                 CREATE TABLE lines (id int, line int, PRIMARY KEY (id, line));
                 INSERT INTO lines SELECT generate_series(1, 5000), 1 UNION ALL SELECT 77, 2;
-                CREATE TABLE lines_outbox AS SELECT 77 AS id
+                CREATE TABLE lines_outbox AS SELECT 77 AS id;
+                CREATE TABLE visits (id int PRIMARY KEY, "the user" int, at timestamptz);
+                INSERT INTO visits VALUES (1, 7, '2026-01-01 10:00:00.1Z'), (2, 7, '2026-01-01 10:00:00.9Z'), (3, 7, '2026-01-01 11:00Z')
                 """);
         box.ch("""
                 CREATE TABLE lines (id Int32) ENGINE = ReplacingMergeTree ORDER BY id;
                 CREATE TABLE synced AS lines;
-                CREATE TABLE firsts AS lines
+                CREATE TABLE firsts AS lines;
+                CREATE TABLE by_second (id Int32, `the user` Int32, at DateTime('UTC'), day Date MATERIALIZED toDate(at))
+                ENGINE = ReplacingMergeTree ORDER BY (`the user`, at);
+                CREATE TABLE seconds_apart AS by_second;
+                CREATE TABLE by_expression AS by_second ENGINE = ReplacingMergeTree ORDER BY (`the user`, toStartOfDay(at), least(0, id, 5));
+                CREATE TABLE by_computed AS by_second ENGINE = ReplacingMergeTree ORDER BY day
                 """);
         box.jobs("""
                 jobs:
                   lines: {kind: backfill, from: lines}
                   synced: {kind: sync, from: lines, to: synced}
                   firsts: {kind: backfill, from: lines, to: firsts, where: line = 1}
+                  cut: {kind: backfill, from: visits, to: by_second}
+                  apart: {kind: backfill, from: visits, to: seconds_apart, where: id > 1}
+                  within: {kind: backfill, from: visits, to: by_expression, where: id > 1}
+                  computed: {kind: backfill, from: visits, to: by_computed}
                 """);
 
-        assertThat(box.run("run", "lines", "synced", "firsts").exited(2).err())
-                .contains("lines keeps one row for each (id)", "synced keeps one row for each (id)");
+        assertThat(box.run("run", "lines", "synced", "firsts", "cut", "apart", "within", "computed")
+                        .exited(2)
+                        .err())
+                .contains(
+                        "lines is sure to keep only one row for each (id)",
+                        "synced is sure to keep only one row for each (id)",
+                        "by_second is sure to keep only one row for each (the user, at)",
+                        "by_expression is sure to keep only one row for each (the user)",
+                        "by_computed is sure to keep only one row for each ()");
+        assertThat(box.ch("SELECT _table, count() FROM merge('^(by_.*|seconds_apart)$') GROUP BY 1"))
+                .isEqualTo("seconds_apart|2");
         assertThat(box.ch("SELECT count() FROM merge('^(lines|synced)$') WHERE id = 77"))
                 .isEqualTo("0");
         assertThat(box.ch("SELECT count() FROM firsts FINAL")).isEqualTo("5000");
