@@ -90,7 +90,8 @@ public final class Probes {
     }
 
     private static Optional<String> replicaLag(Session session, Duration limit) {
-        Duration lag = session.<Duration>first(
+        Duration lag = session.committing()
+                .<Duration>first(
                         REPLICA_LAG,
                         row -> row.getObject(1) == null ? null : Duration.ofMillis((long) (row.getDouble(1) * 1000)))
                 .orElseThrow(Probes::hidden);
@@ -112,17 +113,18 @@ public final class Probes {
     }
 
     private static Optional<String> wraparoundVacuum(Session session, PgTable table) {
-        return session.first(
-                WRAPAROUND_VACUUM,
-                row -> {
-                    if (row.getString(1) == null) {
-                        throw hidden();
-                    }
-                    return "a vacuum to prevent wraparound has scanned %d%% of %s"
-                            .formatted(row.getLong(2), row.getString(1));
-                },
-                table.oid(),
-                table.oid());
+        return session.committing()
+                .first(
+                        WRAPAROUND_VACUUM,
+                        row -> {
+                            if (row.getString(1) == null) {
+                                throw hidden();
+                            }
+                            return "a vacuum to prevent wraparound has scanned %d%% of %s"
+                                    .formatted(row.getLong(2), row.getString(1));
+                        },
+                        table.oid(),
+                        table.oid());
     }
 
     private static Fault hidden() {

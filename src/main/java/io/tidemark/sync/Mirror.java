@@ -1,6 +1,5 @@
 package io.tidemark.sync;
 
-import io.tidemark.transfer.Merging;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Range;
@@ -14,6 +13,7 @@ import io.tidemark.run.Step;
 import io.tidemark.transfer.ChunkSize;
 import io.tidemark.transfer.Delivered;
 import io.tidemark.transfer.Hashes;
+import io.tidemark.transfer.Merging;
 import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.Rejects;
 import io.tidemark.transfer.RowReader;
