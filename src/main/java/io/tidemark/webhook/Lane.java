@@ -33,8 +33,8 @@ final class Lane {
     private static final long PACE_WINDOW = 5_000;
     private static final long TOLERATED_LAG = 60_000;
     private static final long APPETITE_WINDOW = 200;
-    private static final int FEWEST_READY = 16;
-    private static final int MOST_READY = 6_000;
+    private static final int FEWEST_READY = 4;
+    private static final int MOST_READY = 2 * Feeder.BATCH;
 
     /** Tickets with no event in memory, the first due first. */
     final NavigableSet<Ticket> shelved = new TreeSet<>(Comparator.comparingLong((Ticket ticket) -> ticket.parcel.due())

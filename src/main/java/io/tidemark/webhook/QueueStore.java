@@ -107,7 +107,7 @@ final class QueueStore {
                   reply[#reply + 1] = part
                 end
               end
-            until #entries < 8 or bytes > 200000 or #reply > 6000
+            until #entries < 8 or bytes > tonumber(ARGV[1]) or #reply > 30000
             return reply
             """);
 
@@ -164,8 +164,9 @@ final class QueueStore {
         } while (!cursor.equals("0"));
     }
 
-    Optional<Arrivals> peek() {
-        Response reply = run(PEEK, List.of());
+    /** About so many bytes from the head of the stream. */
+    Optional<Arrivals> peek(long bytes) {
+        Response reply = run(PEEK, List.of(bytes));
         if (reply.get(0).toLong() != version) {
             throw overtaken();
         }

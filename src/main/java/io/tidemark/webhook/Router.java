@@ -12,6 +12,9 @@ final class Router {
 
     private static final long IDLE_POLL = 50;
 
+    /** Enough that each of a thousand endpoints gets several events for one write. */
+    private static final long TAKEN_BYTES = 1 << 20;
+
     private final WebhookSpec spec;
     private final Endpoints endpoints;
     private final QueueStore store;
@@ -34,7 +37,8 @@ final class Router {
         if ((polling && now < nextLook) || !isWanted(now)) {
             return false;
         }
-        Optional<Arrivals> arrivals = store.peek();
+        Optional<Arrivals> arrivals =
+                store.peek(Math.min(TAKEN_BYTES, spec.cap().bytes() / 16));
         if (arrivals.isEmpty()) {
             nextLook = now + IDLE_POLL;
             return false;

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 
-/** The table or view that events name rows of. */
+/** A table or view, and the column by which its rows are looked up. */
 record Source(Postgres postgres, PgTable table, String key, KeyType keyType) {
     static final Duration TIMEOUT = Duration.ofSeconds(30);
 

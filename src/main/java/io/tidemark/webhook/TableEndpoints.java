@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
  */
 final class TableEndpoints implements Endpoints {
     private static final String ROWS = """
-            SELECT %s::text, %s::text, url::text, secret::text, %s::text FROM %s WHERE %s ORDER BY 2, 3""";
+            SELECT %s::text, %s::text, url::text, secret::text, %s::text %s ORDER BY 2, 3""";
 
     private record Row(String match, String id, String url, String secret, String previousSecret) {
         Found<Endpoint> endpoint() {
@@ -41,18 +41,18 @@ final class TableEndpoints implements Endpoints {
     }
 
     private final Source source;
+    private final Source hooks;
     private final String match;
-    private final KeyType matchType;
     private final String sql;
 
     /** Rows are read for each batch, but parsing a URL and preparing its keys costs more than a call. */
     private final LoadingCache<Row, Found<Endpoint>> prepared =
             CacheBuilder.newBuilder().maximumSize(5_000).build(CacheLoader.from(Row::endpoint));
 
-    private TableEndpoints(Source source, String match, KeyType matchType, String sql) {
+    private TableEndpoints(Source source, Source hooks, String sql) {
         this.source = source;
-        this.match = match;
-        this.matchType = matchType;
+        this.hooks = hooks;
+        match = hooks.key();
         this.sql = sql;
     }
 
@@ -70,15 +70,20 @@ final class TableEndpoints implements Endpoints {
         Optional<String> key = table.primaryKey().size() == 1
                 ? Optional.of(table.primaryKey().getFirst())
                 : table.column("id").map(PgTable.Column::name);
+        Source hooks = new Source(source.postgres(), table, match, type);
         String sql = ROWS.formatted(
                 PgSql.name(match),
                 key.filter(name -> !name.equals("url") && !name.equals("secret"))
                         .map(PgSql::name)
                         .orElse("NULL"),
                 table.column("previous_secret").isPresent() ? "previous_secret" : "NULL",
-                table.sql(),
-                type.isAnyOf(match));
-        return new TableEndpoints(source, match, type, sql);
+                hooks.fromWhere());
+        return new TableEndpoints(source, hooks, sql);
+    }
+
+    /** The table, by its column {@code match}. */
+    Source hooks() {
+        return hooks;
     }
 
     String sql() {
@@ -128,7 +133,7 @@ final class TableEndpoints implements Endpoints {
     private Optional<String> valueIn(String id) {
         int end = id.lastIndexOf(" #");
         return id.startsWith(match + "=") && end > match.length()
-                ? matchType.canonical(id.substring(match.length() + 1, end))
+                ? hooks.keyType().canonical(id.substring(match.length() + 1, end))
                 : Optional.empty();
     }
 

@@ -108,17 +108,21 @@ public final class WebhookJob implements Job {
         facts.put("backlog", "up to " + spec.cap() + " and " + Durations.format(spec.lifetime()));
         facts.put("redis replicas", String.valueOf(shard.replicas()));
         List<String> sql = new ArrayList<>(List.of(rows));
+        List<Source> read = new ArrayList<>(List.of(source));
         if (endpoints instanceof TableEndpoints table) {
             sql.add(table.sql());
+            read.add(table.hooks());
         }
-        return new Plan(facts, sql, risks(source));
+        return new Plan(facts, sql, risks(read));
     }
 
-    private List<String> risks(Source source) {
+    private List<String> risks(List<Source> read) {
         List<String> risks = new ArrayList<>();
-        if (!source.isIndexed()) {
-            risks.add("Every look-up scans a whole table: %s needs an index that finds rows by %s."
-                    .formatted(source.table().sql(), spec.key()));
+        for (Source source : read) {
+            if (!source.isIndexed()) {
+                risks.add("Every look-up scans a whole table: %s needs an index that finds rows by %s."
+                        .formatted(source.table().sql(), source.key()));
+            }
         }
         if (spec.maxCalls() < spec.endpoints().size()) {
             risks.add("concurrency is below the number of endpoints, so a slow one delays the others.");

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import io.tidemark.testing.Program;
-import io.tidemark.testing.Proxy;
 import io.tidemark.testing.RedisServer;
 import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
@@ -20,7 +19,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
@@ -31,14 +29,13 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /**
  * The build hook of examples/ beside BullMQ, on one Redis with an append-only file and to the same receivers:
- * {@code -Drows=200000 -Dbacklog=2860000}. Times include the start of each delivering process.
+ * {@code -Drows=200000 -Dbacklog=2860000 -Dconcurrency=100 -Dlatency=0}. Times include the start of each delivering process.
  */
 class WebhookBench {
     private static final String BULLMQ = "bullmq@6.7.6";
     private static final String SECRET = "whsec_c2VjcmV0LW9mLXRoZS1iZW5jaG1hcms=";
     private static final int BUILDS = 50_000;
     private static final int ENDPOINTS = 1_000;
-    private static final Duration ROUND_TRIP = Duration.ofMillis(20);
 
     private static final String JOBS = """
             jobs:
@@ -66,6 +63,8 @@ class WebhookBench {
     final Sandbox box = new Sandbox();
 
     private final Path folder = Servers.home().resolve("bullmq");
+    private final long concurrency = Race.size("concurrency", 100);
+    private final long latency = Race.size("latency", 0);
     private final Vertx vertx = Vertx.vertx(new VertxOptions().setEventLoopPoolSize(1));
     private final long passes = Math.ceilDiv(Race.size("rows", 200_000), BUILDS);
     private final long rows = passes * BUILDS;
@@ -74,6 +73,7 @@ class WebhookBench {
     private final AtomicLong calls = new AtomicLong();
     private final AtomicLong bytes = new AtomicLong();
     private RedisServer redis;
+    private int distantRedis;
 
     private Program intake;
     private List<String> events;
@@ -91,26 +91,26 @@ class WebhookBench {
 
         box.closing(vertx::close);
         redis = box.closing(new RedisServer("--appendonly yes --auto-aof-rewrite-percentage 0"));
-        intake = box.set("TIDEMARK_REDIS_URL", redis.url())
+        Distance.setUp(box);
+        distantRedis = Distance.reach(box, redis.port);
+        intake = box.set("TIDEMARK_REDIS_URL", "redis://127.0.0.1:" + distantRedis)
                 .set("TIDEMARK_TOKEN", SECRET)
                 .set("DELIVER", "false")
-                .jobs(JOBS.formatted(listed(receiver(Duration.ZERO)), 1))
+                .jobs(JOBS.formatted(listed(receiver()), 1))
                 .serve();
         box.set("DELIVER", "true");
     }
 
-    /** Starts a server that counts signed calls and answers each after the delay. Returns its URL. */
-    private String receiver(Duration delay) {
+    /** Starts a server that counts signed calls and answers each after the latency. Returns its URL. */
+    private String receiver() {
         HttpServer server = vertx.createHttpServer(new HttpServerOptions().setAcceptBacklog(4_096))
                 .requestHandler(request -> request.handler(chunk -> bytes.addAndGet(chunk.length()))
                         .endHandler(_ -> {
                             calls.addAndGet(request.headers().contains("webhook-signature") ? 1 : 0);
-                            if (delay.isZero()) {
+                            if (latency == 0) {
                                 var _ = request.response().end();
                             } else {
-                                vertx.setTimer(
-                                        delay.toMillis(),
-                                        _ -> request.response().end());
+                                vertx.setTimer(latency, _ -> request.response().end());
                             }
                         }))
                 .listen(0, "127.0.0.1")
@@ -154,47 +154,34 @@ class WebhookBench {
                         () -> redis.call("FLUSHALL"),
                         () -> assertThat(ours() + theirs()).isEqualTo(rows))
                 .add("tidemark, over HTTP", () -> post(requests, rows / 1_000))
-                .add("BullMQ addBulk, whole bodies", () -> bullmq(redis.port, "add", bodies, passes))
-                .add("BullMQ addBulk, id and snapshot", () -> bullmq(redis.port, "add", snapshots, passes))
+                .add("BullMQ addBulk, whole bodies", () -> bullmq(distantRedis, "add", bodies, passes))
+                .add("BullMQ addBulk, id and snapshot", () -> bullmq(distantRedis, "add", snapshots, passes))
                 .run();
     }
 
     @Test
     void delivery() throws Exception {
-        String url = receiver(Duration.ZERO);
-        box.jobs(JOBS.formatted(listed(url), 100));
-        deliver("to one endpoint", bodies("build_hook_payloads"), url, redis.port, 100);
+        String url = receiver();
+        box.jobs(JOBS.formatted(listed(url), concurrency));
+        deliver("to one endpoint", bodies("build_hook_payloads"), url);
     }
 
     /** Each has a port of its own. BullMQ is given their URLs, and Tidemark looks them up. */
     @Test
     void manyEndpoints() throws Exception {
-        String urls =
-                Stream.generate(() -> receiver(Duration.ZERO)).limit(ENDPOINTS).collect(Collectors.joining("\n"));
+        String urls = Stream.generate(this::receiver).limit(ENDPOINTS).collect(Collectors.joining("\n"));
         box.pg("""
                 CREATE VIEW routed AS SELECT *, project_id %% %d AS tenant FROM build_hook_payloads;
                 CREATE TABLE web_hooks AS
                 SELECT id, id - 1 AS tenant, url, '%s' AS secret FROM string_to_table('%s', E'\\n') WITH ORDINALITY urls(url, id);
                 CREATE INDEX ON web_hooks (tenant); ANALYZE web_hooks""".formatted(ENDPOINTS, SECRET, urls));
         box.set("FROM", "routed")
-                .jobs(JOBS.formatted("{from: web_hooks, match: tenant}", 100) + "    allow_networks: [127.0.0.1]\n");
-        deliver("to %,d endpoints from a table".formatted(ENDPOINTS), bodies("routed"), urls, redis.port, 100);
+                .jobs(JOBS.formatted("{from: web_hooks, match: tenant}", concurrency)
+                        + "    allow_networks: [127.0.0.1]\n");
+        deliver("to %,d endpoints from a table".formatted(ENDPOINTS), bodies("routed"), urls);
     }
 
-    /** With enough calls at once that the receiver's distance alone does not set the pace. */
-    @Test
-    void distant() throws Exception {
-        String url = receiver(ROUND_TRIP);
-        int toRedis = box.closing(new Proxy(redis.port).delayed(ROUND_TRIP)).port();
-        int toPostgres = box.closing(new Proxy(Servers.POSTGRES_PORT).delayed(ROUND_TRIP))
-                .port();
-        box.set("TIDEMARK_REDIS_URL", "redis://127.0.0.1:" + toRedis)
-                .set("TIDEMARK_POSTGRES_URL", box.postgresUrl(toPostgres))
-                .jobs(JOBS.formatted(listed(url), 1_500));
-        deliver("with every server 20 ms away", bodies("build_hook_payloads"), url, toRedis, 1_500);
-    }
-
-    private void deliver(String how, Path bodies, String urls, int redisPort, int concurrency) throws Exception {
+    private void deliver(String how, Path bodies, String urls) throws Exception {
         installBullMq();
         Path endpoints = box.write("urls.txt", urls);
         Race.Action fill = () -> {
@@ -215,7 +202,7 @@ class WebhookBench {
                 .add("tidemark run", () -> box.succeed("run", "build-hooks"))
                 .add(
                         "BullMQ Worker, whole bodies",
-                        () -> bullmq(redisPort, "deliver", rows, endpoints, SECRET, concurrency))
+                        () -> bullmq(distantRedis, "deliver", rows, endpoints, SECRET, concurrency))
                 .run();
     }
 

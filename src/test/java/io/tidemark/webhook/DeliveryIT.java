@@ -401,6 +401,8 @@ class DeliveryIT {
                 FROM unnest(ARRAY['127.0.0.1', 'localhost', '[::ffff:127.0.0.1]', '[::ffff:7f00:1]', '2130706433']) WITH ORDINALITY h(host, n)
                 """.formatted(receiver.port));
         hooks.queue("guarded", events(7, 7));
+        assertThat(hooks.get("/api/jobs/guarded/plan"))
+                .contains("web_hooks needs an index that finds rows by project_id");
         assertThat(hooks.awaitRejects("guarded", 5)).allMatch(reject -> reject.contains("is not public"));
         assertThat(receiver.at("/guarded")).isEmpty();
     }

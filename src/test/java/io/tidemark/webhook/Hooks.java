@@ -101,7 +101,7 @@ final class Hooks implements AutoCloseable {
     }
 
     JsonNode status(String job) throws IOException {
-        return new ObjectMapper().readTree(send(request("/api/jobs/" + job)).body());
+        return new ObjectMapper().readTree(get("/api/jobs/" + job));
     }
 
     /** Of the endpoint that is furthest behind. */
@@ -117,12 +117,12 @@ final class Hooks implements AutoCloseable {
         Program.eventually(job + " has no backlog", () -> gauge(job, "backlog_events") == 0);
     }
 
-    String dashboard() {
-        return send(request("/")).body();
+    String get(String path) {
+        return send(request(path)).body();
     }
 
     String metrics() {
-        return send(request("/q/metrics")).body();
+        return get("/q/metrics");
     }
 
     double metric(String job, String name) {

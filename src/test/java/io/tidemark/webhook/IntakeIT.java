@@ -156,7 +156,7 @@ class IntakeIT {
         int accepted = fill("capped");
         assertThat(hooks.post("capped", events(1, 10_000)).statusCode()).isEqualTo(413);
         assertThat(receiver.at("/left")).isEmpty();
-        eventually("the dashboard warns", () -> hooks.dashboard().contains("capped</a> its backlog has filled"));
+        eventually("the dashboard warns", () -> hooks.get("/").contains("capped</a> its backlog has filled"));
 
         hooks.command("capped", "resume");
         eventually(
