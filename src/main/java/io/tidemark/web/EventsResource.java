@@ -17,7 +17,6 @@ import jakarta.ws.rs.core.MediaType;
 import jakarta.ws.rs.core.Response;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -96,7 +95,7 @@ public class EventsResource {
         return Response.status(status)
                 .type(MediaType.APPLICATION_JSON)
                 .header(HttpHeaders.RETRY_AFTER, status == 429 || status == 503 ? RETRY_SECONDS : null)
-                .entity(Map.of("error", error))
+                .entity(new Failures.Problem(error))
                 .build();
     }
 }

@@ -93,8 +93,7 @@ final class Dispatcher {
 
     /** Returns whether there was anything to do, beyond waiting for replies. */
     private boolean tick(long now) {
-        boolean routed =
-                (!listed.isEmpty() || sender.surplus() < Feeder.BATCH) && router.takeArrivals(step.serving(), now);
+        boolean routed = (!listed.isEmpty() || sender.canTakeMore()) && router.takeArrivals(step.serving(), now);
         if (backlog.mustCommit() || now - committedAt >= COMMIT_INTERVAL) {
             commit();
         }

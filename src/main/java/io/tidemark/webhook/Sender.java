@@ -34,9 +34,9 @@ final class Sender {
         return calls == 0;
     }
 
-    /** The calls that are ready beyond those that can be under way. */
-    int surplus() {
-        return calls - concurrency;
+    /** Whether an event for a further endpoint could be sent soon. */
+    boolean canTakeMore() {
+        return calls < concurrency + Feeder.BATCH || gate.inFlight() < concurrency;
     }
 
     /** How many more bodies the lane should have. */
@@ -84,7 +84,7 @@ final class Sender {
             lane.succeeded(now);
             backlog.delivered(call.delivery());
         } else {
-            failed(call.delivery(), reply, now);
+            failed(call.delivery(), reply);
         }
         if (!lane.rest().equals(before)) {
             backlog.restChanged(lane);
@@ -97,7 +97,7 @@ final class Sender {
         }
     }
 
-    private void failed(Delivery delivery, Reply reply, long now) {
+    private void failed(Delivery delivery, Reply reply) {
         String problem = Ascii.truncate(Secrets.hide(reply.problem()).replaceAll("\\p{Cntrl}", " "), 300, "...");
         if (reply.status() == Reply.FORBIDDEN_ADDRESS) {
             backlog.reject(delivery, problem);
@@ -105,6 +105,7 @@ final class Sender {
         }
         Lane lane = delivery.lane();
         long asked = backoff.asked(reply.retryAfter(), Instant.now());
+        long now = store.now();
         lane.failed(problem, reply.blamesEndpoint(delivery.event()), asked, backoff, now);
         Event event = delivery.event().failedAgain();
         OptionalLong due = backoff.due(

@@ -32,7 +32,7 @@ record Source(Postgres postgres, PgTable table, String key, KeyType keyType) {
     /** Whether the planner can find a key's row without a scan, through a view too. */
     boolean isIndexed() {
         List<String> plan = postgres.transaction(TIMEOUT, session -> {
-            session.execute("SET LOCAL enable_seqscan = off");
+            session.defer("SET LOCAL enable_seqscan = off");
             Object sample = new String[] {keyType == KeyType.UUID ? new UUID(0, 0).toString() : "0"};
             return session.list("EXPLAIN SELECT 1 " + fromWhere(), row -> row.getString(1), sample);
         });
@@ -58,8 +58,8 @@ record Source(Postgres postgres, PgTable table, String key, KeyType keyType) {
         try {
             List<Map.Entry<String, Found<T>>> rows = postgres.transaction(TIMEOUT, session -> {
                 // Compiling a wide view takes far longer than running it for one batch.
-                session.execute("SET LOCAL jit = off");
-                return session.list(sql, row -> Map.entry(row.getString(1), reader.read(row)), (Object)
+                session.defer("SET LOCAL jit = off");
+                return session.committing().list(sql, row -> Map.entry(row.getString(1), reader.read(row)), (Object)
                         keys.toArray(String[]::new));
             });
             rows.forEach(row -> found.merge(

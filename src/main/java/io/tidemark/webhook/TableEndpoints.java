@@ -144,20 +144,21 @@ final class TableEndpoints implements Endpoints {
         source.postgres()
                 .transaction(
                         Source.TIMEOUT,
-                        session -> session.list(
-                                sql,
-                                row -> {
-                                    String url = Objects.toString(row.getString(3), "");
-                                    String key = Objects.requireNonNullElseGet(
-                                            row.getString(2), () -> EndpointSpec.fingerprint(url));
-                                    return new Row(
-                                            row.getString(1),
-                                            match + "=" + row.getString(1) + " #" + key.replace("#", "%23"),
-                                            url,
-                                            Objects.toString(row.getString(4), ""),
-                                            Objects.toString(row.getString(5), ""));
-                                },
-                                distinct))
+                        session -> session.committing()
+                                .list(
+                                        sql,
+                                        row -> {
+                                            String url = Objects.toString(row.getString(3), "");
+                                            String key = Objects.requireNonNullElseGet(
+                                                    row.getString(2), () -> EndpointSpec.fingerprint(url));
+                                            return new Row(
+                                                    row.getString(1),
+                                                    match + "=" + row.getString(1) + " #" + key.replace("#", "%23"),
+                                                    url,
+                                                    Objects.toString(row.getString(4), ""),
+                                                    Objects.toString(row.getString(5), ""));
+                                        },
+                                        distinct))
                 .forEach(row -> rows.putIfAbsent(row.id(), row));
         return rows;
     }
