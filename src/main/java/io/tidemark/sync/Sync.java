@@ -41,7 +41,7 @@ record Sync(Definition<SyncSpec> definition, Stores stores, Mapping mapping, Wri
                         throw new Refusal("source_keeps tells a deleted row's age by " + column.name()
                                 + ", which the target lacks; set age_column to one that it has");
                     });
-            session.execute(resolved.select(spec.scope().condition()) + " LIMIT 0");
+            session.committing().execute(resolved.select(spec.scope().condition()) + " LIMIT 0");
             return resolved;
         });
         List<Throttle.Probe> probes = new ArrayList<>(

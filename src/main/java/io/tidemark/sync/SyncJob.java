@@ -76,8 +76,11 @@ final class SyncJob implements Job, Outbox.Drain {
 
     @Override
     public Work open(Options options) {
+        Checked earlier = checked;
         Checked now = check();
-        return new SyncWork(now.sync(), now.feed(), () -> checked = null);
+        boolean current =
+                !now.equals(earlier) && !NewTable.isProposed(now.sync().target().table());
+        return new SyncWork(now.sync(), now.feed(), current ? now::sync : this::resolve, () -> checked = null);
     }
 
     @Override

@@ -54,13 +54,14 @@ final class SyncWork implements Work {
 
     private volatile boolean sent;
 
-    SyncWork(Sync sync, Feed feed, Runnable schemaInDoubt) {
+    /** @param current gives the job as the catalogs have it in this run, which {@code sync} may predate */
+    SyncWork(Sync sync, Feed feed, Supplier<Sync> current, Runnable schemaInDoubt) {
         this.sync = sync;
         this.feed = feed;
         this.schemaInDoubt = schemaInDoubt;
         backfills = new Backfills(sync);
         mirror = Suppliers.memoize(() -> {
-            Sync now = Sync.resolve(sync.definition(), sync.stores());
+            Sync now = current.get();
             if (NewTable.isProposed(now.target().table())) {
                 throw Fault.lasting(now.target().name() + " is gone; the next run creates it");
             }

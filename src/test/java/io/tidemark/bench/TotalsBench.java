@@ -42,7 +42,7 @@ class TotalsBench {
     @Test
     void race() throws Exception {
         Usage.load(box, Race.size("namespaces", 5_000));
-        Connection connection = box.connection();
+        Connection connection = Distance.setUp(box).postgres(box);
         Race.Action run = () -> box.succeed("run", "usage-totals");
         Race.Action check = () -> Usage.assertExact(box);
         run.run();
