@@ -195,7 +195,7 @@ final class Comparison {
             long before = distinctRows(Target.of(blueprint.old()), attempt.before());
             return new Loss(before, before - distinctRows(target, attempt.history()));
         }
-        if (partitions.isEmpty()) {
+        if (partitions.isEmpty() || rows == 0) {
             return new Loss(rows, 0);
         }
         JsonNode counts = site.list(

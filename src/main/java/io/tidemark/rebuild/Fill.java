@@ -55,7 +55,6 @@ final class Fill {
     private static final Duration STEP = Duration.ofSeconds(5);
     private static final Duration GRACE = Duration.ofMillis(700);
     private static final Duration POLL = Duration.ofMillis(100);
-    private static final int MOST_STREAMS = 4;
     private static final int MANY_PARTS = 100;
 
     private final Site site;
@@ -89,7 +88,8 @@ final class Fill {
         collect(position);
         long partLimit = Parts.limit(clickHouse, site.blueprint().target().table());
         awaitMerges(partLimit / 8);
-        long size = site.spec().rowsPerSlice();
+        int streams = streams(position.slicer());
+        long size = position.slicer().rowsPerSlice(site.blueprint(), site.spec(), position.total(), streams);
         long count = Math.min(partLimit / 8, site.spec().maxRate().orElse(Long.MAX_VALUE) / size);
         List<Slice> slices = position.slicer()
                 .next(
@@ -105,7 +105,7 @@ final class Fill {
         workshop.run("ALTER TABLE " + stage.sql()
                 + " MODIFY SETTING parts_to_delay_insert = 100000, parts_to_throw_insert = 100000");
         try {
-            return position.after(slices.subList(0, write(slices, stage, position)), stage);
+            return position.after(slices.subList(0, write(slices, stage, position, streams)), stage);
         } catch (Fault e) {
             if (e.nature() != Fault.Nature.TOO_BIG) {
                 throw e;
@@ -131,8 +131,7 @@ final class Fill {
     }
 
     /** Returns how many of the slices, at least one, were written before the step's time was up. */
-    private int write(List<Slice> slices, TableName stage, Position position) {
-        int streams = streams(position.slicer());
+    private int write(List<Slice> slices, TableName stage, Position position, int streams) {
         long deadline = System.nanoTime() + STEP.toNanos();
         AtomicInteger taken = new AtomicInteger();
         Queue<RuntimeException> failures = new ConcurrentLinkedQueue<>();
@@ -175,9 +174,7 @@ final class Fill {
         if (slicer.method() == Method.SOURCE && target.isOrdered() && !versioned) {
             return 1;
         }
-        return site.spec()
-                .parallelism()
-                .orElseGet(() -> Math.clamp(clickHouse.number("SELECT getSetting('max_threads')"), 1, MOST_STREAMS));
+        return site.spec().streams(clickHouse);
     }
 
     private Statement insert(Slice slice, TableName stage, Position position) {

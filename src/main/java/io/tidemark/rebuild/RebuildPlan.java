@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.TreeSet;
 
 /** What a rebuild would do, for {@code plan}. */
 record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
@@ -26,7 +27,8 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         ChTable source = blueprint.source();
         ChTable old = blueprint.old();
         Slicer slicer = Slicer.choose(clickHouse, blueprint, source.name(), Reading.of(source), "1");
-        Slice first = slicer.next(clickHouse, source.name(), List.of(), source.rows(), spec.rowsPerSlice(), 0, 1)
+        long size = slicer.rowsPerSlice(blueprint, spec, source.rows(), spec.streams(clickHouse));
+        Slice first = slicer.next(clickHouse, source.name(), List.of(), source.rows(), size, 0, 1)
                 .getFirst();
         long needed =
                 blueprint.changesSelect() || old.bytes() == 0 ? Math.max(old.bytes(), source.bytes()) : old.bytes();
@@ -42,7 +44,7 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
                         ? "1"
                         : "about %,d, by %s"
                                 .formatted(
-                                        Math.ceilDiv(source.rows(), Math.max(first.rows(), spec.rowsPerSlice())),
+                                        Math.ceilDiv(source.rows(), Math.max(first.rows(), size)),
                                         String.join(
                                                 ", ",
                                                 slicer.keys().stream()
@@ -99,6 +101,15 @@ record RebuildPlan(ClickHouse clickHouse, RebuildSpec spec, TableName view) {
         }
         if (!Ttl.deadlines(source).isEmpty()) {
             risks.add("The source has a TTL; partitions of the target that it no longer covers stay as they are.");
+        }
+        SourceLog log = SourceLog.read(clickHouse, source, blueprint.old());
+        if (log.replaced() || !log.lost().isEmpty()) {
+            risks.add("The source has lost rows (%s); nothing is taken from the partitions that those may have fed."
+                    .formatted(
+                            log.replaced() ? "it was created anew" : "in " + Review.named(new TreeSet<>(log.lost()))));
+        } else if (!log.complete() && source.rows() > 0) {
+            risks.add(
+                    "part_log does not reach back to the source's first insert, so an older loss of rows can only be inferred.");
         }
         if (blueprint.target().isOrdered() && blueprint.query().isRowWise() && !blueprint.readsFinal()) {
             risks.add("Where rows share a key and a version, the one that is last in the source's sort order wins.");

@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.Statement;
 import io.tidemark.run.RemovalLimit;
 import java.time.Duration;
@@ -23,7 +24,7 @@ public record RebuildSpec(
         Optional<Long> sliceRows,
         Optional<Long> maxRate,
         Optional<Long> maxMemoryMb) {
-    private static final long SLICE_ROWS = 250_000;
+    private static final int MOST_STREAMS = 4;
     private static final long MEMORY_MB = 1_000;
 
     public RebuildSpec {
@@ -42,8 +43,9 @@ public record RebuildSpec(
         return keepOld.orElse(Duration.ofDays(1));
     }
 
-    long rowsPerSlice() {
-        return Math.min(sliceRows.orElse(SLICE_ROWS), maxRate.orElse(Long.MAX_VALUE));
+    int streams(ClickHouse clickHouse) {
+        return parallelism.orElseGet(
+                () -> Math.clamp(clickHouse.number("SELECT getSetting('max_threads')"), 1, MOST_STREAMS));
     }
 
     /** Holds a statement to the memory limit, and has it spill to disk well before. */

@@ -1,6 +1,5 @@
 package io.tidemark.rebuild;
 
-import com.google.common.collect.Sets;
 import io.tidemark.base.Refusal;
 import io.tidemark.rebuild.Comparison.Drift;
 import io.tidemark.rebuild.Comparison.Loss;
@@ -18,7 +17,7 @@ import java.util.stream.Stream;
 /**
  * Which partitions take the recomputed history. All others keep their rows.
  *
- * @param spared the partitions that stay as they are because the source does not cover them
+ * @param spared the partitions that stay as they are because the source may not cover them
  * @param contrast old against new in words, for {@code --no-swap}
  */
 record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contrast) {
@@ -40,28 +39,32 @@ record Review(Set<String> rebuilt, List<String> spared, Loss loss, String contra
         if (narrowed) {
             rebuilt.retainAll(attempt.touched());
         }
-        Comparison comparison = new Comparison(site, attempt);
-        NavigableSet<String> spared = new TreeSet<>();
-        if (!(options.has("force") && options.has("partition"))) {
-            spared.addAll(Sets.intersection(new Coverage(site, attempt).doubtful(), rebuilt));
-        }
-        // Those for which the source gives no row can stay as they are, unless the table is another.
-        Set<String> recomputed = new TreeSet<>(spared);
-        if (!blueprint.changesTable()) {
-            recomputed.retainAll(site.parts(attempt.history()).partitions());
-        }
-        spared.removeAll(recomputed);
-        if (!blueprint.changes()) {
-            spared.addAll(comparison.atStake(recomputed));
-        } else if (!recomputed.isEmpty() && !options.has("force")) {
-            throw atStake(blueprint, recomputed, "a new definition cannot keep it; to give it up, repeat with --force");
-        }
+        boolean givenUp = options.has("force") && options.has("partition");
+        Set<String> spared = givenUp ? Set.of() : spared(site, attempt, rebuilt, options);
         rebuilt.removeAll(spared);
         if (!narrowed && !mending && !spared.isEmpty() && (rebuilt.isEmpty() || !chosen.isEmpty())) {
             throw atStake(blueprint, spared, "to give it up, name them with --partition and add --force");
         }
-        Loss loss = comparison.loss(rebuilt);
+        Loss loss = new Comparison(site, attempt).loss(rebuilt);
         return new Review(rebuilt, List.copyOf(spared), loss, contrast(site, attempt, rebuilt, loss));
+    }
+
+    private static Set<String> spared(Site site, Attempt attempt, Set<String> wanted, Options options) {
+        Blueprint blueprint = site.blueprint();
+        NavigableSet<String> doubtful = new Coverage(site, attempt).doubtful();
+        doubtful.retainAll(wanted);
+        // Those for which the source gives no row can stay as they are, unless the table is another.
+        Set<String> recomputed = new TreeSet<>(doubtful);
+        if (!blueprint.changesTable()) {
+            recomputed.retainAll(site.parts(attempt.history()).partitions());
+        }
+        doubtful.removeAll(recomputed);
+        if (!blueprint.changes()) {
+            doubtful.addAll(new Comparison(site, attempt).atStake(recomputed));
+        } else if (!recomputed.isEmpty() && !options.has("force")) {
+            throw atStake(blueprint, recomputed, "a new definition cannot keep it; to give it up, repeat with --force");
+        }
+        return doubtful;
     }
 
     /** A baseline is put back whole, whatever that removes. */

@@ -46,6 +46,8 @@ record Slicer(Method method, List<Key> keys, Reading reading, String wanted) {
     static final Slicer NONE = new Slicer(Method.GROUPS, List.of(), Reading.RAW, "1");
     static final int MOST_HALVINGS = 10;
 
+    private static final long SMALL_SLICE = 250_000;
+    private static final long LARGE_SLICE = 10_000_000;
     private static final int SHARES = 1 << MOST_HALVINGS;
     private static final int INDEX_COLUMNS_BEFORE_KEY = 3;
     private static final String ORDERED_TYPE =
@@ -99,6 +101,23 @@ record Slicer(Method method, List<Key> keys, Reading reading, String wanted) {
                 .map(output -> new Key(ChSql.name(output.name()), "", ""))
                 .toList();
         return new Slicer(Method.GROUPS, groups, reading, wanted);
+    }
+
+    /**
+     * Small slices are quickest, as their hash tables stay in the processor's cache. But where slices divide what the
+     * target adds up, each writes its own row for a key; then they are large, and shared evenly among the streams.
+     */
+    long rowsPerSlice(Blueprint blueprint, RebuildSpec spec, long rows, int streams) {
+        List<String> targetKey = blueprint.written().stream()
+                .filter(Target::isKey)
+                .map(column -> ChSql.name(column.name()))
+                .toList();
+        boolean dividesSums = method == Method.SOURCE
+                && blueprint.target().addsUp()
+                && !keys.stream().map(Key::sql).allMatch(targetKey::contains);
+        long turns = Math.max(1, Math.ceilDiv(rows, LARGE_SLICE * streams));
+        long usual = Math.max(SMALL_SLICE, dividesSums ? Math.ceilDiv(rows, turns * streams) : 0);
+        return Math.min(spec.sliceRows().orElse(usual), spec.maxRate().orElse(Long.MAX_VALUE));
     }
 
     /**

@@ -1,13 +1,15 @@
 package io.tidemark.rebuild;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.ChSql;
 import io.tidemark.clickhouse.ChTable;
 import io.tidemark.clickhouse.ClickHouse;
+import io.tidemark.clickhouse.Statement;
 import io.tidemark.clickhouse.TableName;
-import java.util.HashMap;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -21,20 +23,31 @@ import java.util.stream.Collectors;
  * @param lost those from which a part was dropped, detached, truncated or moved away
  */
 record SourceLog(boolean complete, boolean replaced, boolean expired, Set<String> seen, Set<String> lost) {
-    /** One table's entries. It was born under the name in the first. */
-    record Life(String uuid, TableName born, long since, boolean fromStart, boolean expired, Set<String> partitions) {}
+    /**
+     * One table's entries.
+     *
+     * @param born its name in the first, which {@code firstInsert} wrote at the time {@code since}
+     */
+    record Life(
+            String uuid,
+            TableName born,
+            String firstInsert,
+            long since,
+            Set<TableName> names,
+            boolean fromStart,
+            boolean expired,
+            Set<String> partitions) {}
 
     private static final SourceLog NONE = new SourceLog(false, false, false, Set.of(), Set.of());
 
     private static final String LIVES = """
-            SELECT toString(table_uuid) AS uuid,
-                   argMin((database, table), event_time_microseconds)::Tuple(database String, table String) AS born,
-                   toUnixTimestamp64Micro(min(event_time_microseconds)) AS since,
+            WITH (database, table)::Tuple(database String, table String) AS name, event_time_microseconds AS time
+            SELECT toString(table_uuid) AS uuid, argMin(name, time) AS born, argMin(query_id, time) AS first_insert,
+                   toUnixTimestamp64Micro(min(time)) AS since, groupUniqArray(name) AS names,
                    max(event_type = 'NewPart' AND splitByChar('_', part_name)[2] = '1') AS from_start,
-                   max(toString(merge_reason) LIKE 'TTLD%%') AS expired,
-                   groupUniqArrayIf(partition_id, rows > 0) AS partitions
-            FROM system.part_log WHERE error = 0 AND (table_uuid IN (%s) OR (database = %s AND table = %s))
-            GROUP BY table_uuid
+                   max(toString(merge_reason) LIKE 'TTLD%%') AS expired, groupUniqArrayIf(partition_id, rows > 0) AS partitions
+            FROM system.part_log WHERE error = 0 AND (table_uuid IN (%s) OR (%s) OR (%s))
+            GROUP BY table_uuid ORDER BY since DESC
             """;
 
     /**
@@ -47,11 +60,10 @@ record SourceLog(boolean complete, boolean replaced, boolean expired, Set<String
                 FROM system.part_log WHERE error = 0 AND table_uuid IN (%1$s) AND event IN ('NewPart', 'MergeParts', 'RemovePart')
                 UNION ALL SELECT toUUID(%2$s), splitByChar('_', name)[1], name, 0, '' FROM (SELECT arrayJoin([%3$s]::Array(String)) AS name)),
             (table_uuid, arraySlice(splitByChar('_', part_name), 1, 3)) AS blocks,
-            toUInt64OrZero(splitByChar('_', part_name)[4]) AS level,
-            event = 'MergeParts' OR (event = 'NewPart' AND rows > 0) AS written
+            toUInt64OrZero(splitByChar('_', part_name)[4]) AS level
             SELECT DISTINCT partition_id FROM parts WHERE blocks IN (SELECT blocks FROM parts WHERE rows = 0)
             GROUP BY partition_id, blocks
-            HAVING max(event = 'NewPart' AND rows = 0) OR (max(rows > 0) AND max(level) > maxIf(level, written OR rows > 0))
+            HAVING max(event = 'NewPart' AND rows = 0) OR (max(rows > 0) AND max(level) > maxIf(level, event = 'MergeParts' OR rows > 0))
             """;
 
     static SourceLog read(ClickHouse clickHouse, ChTable source, ChTable target) {
@@ -69,29 +81,50 @@ record SourceLog(boolean complete, boolean replaced, boolean expired, Set<String
     }
 
     private static SourceLog read(ClickHouse clickHouse, ChTable source, ChTable target, List<String> empties) {
-        Map<String, Life> lives = new HashMap<>();
-        String sql = LIVES.formatted(
-                WriteLog.literals(List.of(source.uuid(), target.uuid())),
-                ChSql.literal(source.name().database()),
-                ChSql.literal(source.name().table()));
-        clickHouse.list(sql, Life.class).forEach(life -> lives.put(life.uuid(), life));
-        Life fed = lives.remove(target.uuid());
-        Life own = lives.get(source.uuid());
-        if (own == null) {
+        String uuids = WriteLog.literals(List.of(source.uuid(), target.uuid()));
+        List<Life> lives = clickHouse.list(
+                patient(LIVES.formatted(uuids, Parts.in(source.name()), Parts.in(target.name()))), Life.class);
+        List<Life> line = lineOf(source, lives);
+        if (line.isEmpty()) {
             return NONE;
         }
-        // A table that we rebuilt lacks whatever its forerunners had lost. Of another's copy, nothing is known.
-        boolean rebuilt = Workshop.isOurs(own.born());
-        List<Life> line = rebuilt ? List.copyOf(lives.values()) : List.of(own);
-        boolean copied = !rebuilt && !own.born().equals(source.name());
+        Life first = line.getLast();
+        // Of a table that was filled under another name, the log cannot say what it was filled from.
+        boolean original = first.born().equals(source.name());
+        boolean hadNamesake = lives.stream()
+                .anyMatch(life -> life.since() < first.since() && life.names().contains(source.name()));
+        boolean targetIsOlder = lineOf(target, lives).stream()
+                .anyMatch(life ->
+                        life.since() < first.since() && !life.firstInsert().equals(first.firstInsert()));
+        String lost = LOST.formatted(
+                WriteLog.literals(line.stream().map(Life::uuid).toList()),
+                ChSql.literal(source.uuid()),
+                WriteLog.literals(empties));
         return new SourceLog(
-                !copied && line.stream().allMatch(Life::fromStart),
-                !copied && !rebuilt && lives.size() > 1 && fed != null && fed.since() < own.since(),
+                original && line.stream().allMatch(Life::fromStart),
+                original && hadNamesake && targetIsOlder,
                 line.stream().anyMatch(Life::expired),
                 line.stream().flatMap(life -> life.partitions().stream()).collect(Collectors.toSet()),
-                Set.copyOf(clickHouse.texts(LOST.formatted(
-                        WriteLog.literals(line.stream().map(Life::uuid).toList()),
-                        ChSql.literal(source.uuid()),
-                        WriteLog.literals(empties)))));
+                clickHouse.list(patient(lost), JsonNode.class).stream()
+                        .map(row -> row.path("partition_id").asText())
+                        .collect(Collectors.toSet()));
+    }
+
+    /** A table, and those whose place it took by rebuilds, the newest first. It carries on their history and their losses. */
+    private static List<Life> lineOf(ChTable table, List<Life> newestFirst) {
+        List<Life> line = new ArrayList<>();
+        for (Life life : newestFirst) {
+            if (line.isEmpty()
+                    ? life.uuid().equals(table.uuid())
+                    : Workshop.isOurs(line.getLast().born()) && life.names().contains(table.name())) {
+                line.add(life);
+            }
+        }
+        return line;
+    }
+
+    /** The log is not indexed by table. */
+    private static Statement patient(String sql) {
+        return Statement.of(sql).within(Duration.ofHours(1));
     }
 }

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** New definitions, reverts, history that the source has lost, and verification. */
+/** New definitions, reverts, chosen partitions and verification. */
 class RebuildChangeIT {
     @RegisterExtension
     final Sandbox box = new Sandbox();
@@ -91,52 +91,6 @@ class RebuildChangeIT {
                 "UPDATE tidemark.note SET value = jsonb_set(value::jsonb, '{tables,0,until}', '\"2020-01-01T00:00:00Z\"') WHERE value LIKE '%until%'");
         assertThat(box.run("run", "daily", "--revert").exited(2).err()).contains("no replaced table");
         assertThat(views.ours("%")).isEmpty();
-    }
-
-    @Test
-    void historyThatTheSourceHasLostIsKeptOrRefused() {
-        createFull("daily");
-        box.ch("""
-                CREATE MATERIALIZED VIEW own_mv %1$s POPULATE AS %2$s;
-                CREATE MATERIALIZED VIEW totals_mv ENGINE = SummingMergeTree ORDER BY site POPULATE
-                AS SELECT site, sum(amount) AS total FROM hits GROUP BY site;
-                CREATE TABLE week (at DateTime('UTC'), amount Int64) ENGINE = MergeTree ORDER BY at;
-                CREATE MATERIALIZED VIEW year_mv ENGINE = SummingMergeTree PARTITION BY toYYYYMM(day) ORDER BY day
-                AS SELECT toDate(at) AS day, sum(amount) AS total FROM week GROUP BY day;
-                CREATE MATERIALIZED VIEW flat_mv ENGINE = SummingMergeTree ORDER BY day
-                AS SELECT toDate(at) AS day, sum(amount) AS total FROM week GROUP BY day;
-                INSERT INTO week SELECT now() - number * 3600, 1 FROM numbers(24 * 365);
-                ALTER TABLE week MODIFY TTL at + INTERVAL 45 DAY SETTINGS mutations_sync = 1;
-                INSERT INTO year_mv SELECT max(day), 1000 FROM year_mv;
-                CREATE TABLE builds (begun Date, ended Date) ENGINE = MergeTree PARTITION BY toYYYYMM(begun) ORDER BY begun;
-                CREATE MATERIALIZED VIEW ended_mv ENGINE = SummingMergeTree PARTITION BY toYYYYMM(ended) ORDER BY ended
-                AS SELECT ended, count() AS n FROM builds GROUP BY ended;
-                INSERT INTO builds VALUES ('2026-01-31', '2026-02-01');
-                INSERT INTO builds VALUES ('2026-02-05', '2026-02-05');
-                ALTER TABLE builds DROP PARTITION 202601;
-                CREATE TABLE right ENGINE = Memory AS %2$s;
-                ALTER TABLE hits DROP PARTITION 202601;
-                INSERT INTO daily VALUES ('2026-02-01', 1, 1000, 1);
-                INSERT INTO own_mv VALUES ('2026-02-01', 1, 1000, 1);
-                """.formatted(Views.DAILY_TABLE, Views.DAILY));
-        jobs("daily", "own", "year", "totals", "flat", "ended");
-        String totals = box.ch("SELECT * FROM totals_mv FINAL ORDER BY site");
-
-        Program run = box.run("run", "--force", "daily", "own", "year", "totals", "flat", "ended")
-                .exited(2);
-
-        assertThat(run.out()).contains("may not cover them: 202601");
-        assertThat(run.err())
-                .containsPattern("totals: .* may hold history .*: all;")
-                .containsPattern("flat: .* may hold history")
-                .containsPattern("ended: .* may hold history");
-        assertThat(box.ch("SELECT sum(n) FROM ended_mv")).isEqualTo("2");
-        views.assertSame("SELECT * FROM daily FINAL", "SELECT * FROM right");
-        views.assertSame("SELECT day, site, sum(total), sum(n) FROM own_mv GROUP BY day, site", "SELECT * FROM right");
-        assertThat(box.ch("SELECT sum(total) FROM year_mv")).isEqualTo("8760");
-        assertThat(box.ch("SELECT sum(total) FROM flat_mv")).isEqualTo("8760");
-        assertThat(box.ch("SELECT * FROM totals_mv FINAL ORDER BY site")).isEqualTo(totals);
-        views.assertNothingTemporary();
     }
 
     @Test

@@ -153,41 +153,28 @@ class RebuildFaultIT {
     }
 
     @Test
-    void anInsertThatTheSwapKeptFromTheNewTableIsPutRight() throws Exception {
-        box.ch("""
-                CREATE TABLE ids (id UInt64) ENGINE = ReplacingMergeTree ORDER BY id;
-                CREATE MATERIALIZED VIEW ids_mv TO ids AS SELECT id FROM hits
-                """);
-        box.jobs("jobs: {daily: {kind: rebuild, view: daily_mv}, ids: {kind: rebuild, view: ids_mv}}");
-        String past = "DETACH TABLE %1$s SYNC;\n%2$s;\nATTACH TABLE %1$s";
-        Relay relay = new Relay(box)
-                .after("EXCHANGE .*`daily`", () -> box.ch(past.formatted("daily_mv", Views.hit(1))))
-                .after("EXCHANGE .*`ids`", () -> box.ch(past.formatted("ids_mv", Views.hit(2))));
-
-        assertThat(box.succeed("run", "daily", "ids").out()).contains("put right an insert");
-
-        assertThat(relay.isSpent()).isTrue();
-        views.assertDaily("daily");
-        views.assertSame("SELECT id FROM ids FINAL", "SELECT DISTINCT id FROM hits");
-        views.assertNothingTemporary();
-    }
-
-    @Test
-    void aSplitInsertIsPutRightInAPartitionThatTheSourceHasLostAndForceGivesNoOtherUp() throws Exception {
+    void anInsertThatTheSwapSplitIsPutRightEvenInAPartitionThatTheSourceHasLost() throws Exception {
         box.ch("INSERT INTO daily " + Views.DAILY + ";\n" + """
                 CREATE TABLE everything ENGINE = Memory AS SELECT * FROM hits;
                 CREATE MATERIALIZED VIEW everything_mv TO everything AS SELECT * FROM hits;
-                ALTER TABLE hits DROP PARTITION 202601
+                ALTER TABLE hits DROP PARTITION 202601;
+                CREATE TABLE ids (id UInt64, at DateTime('UTC')) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(at) ORDER BY (id, at);
+                CREATE MATERIALIZED VIEW ids_mv TO ids AS SELECT id, at FROM hits;
+                INSERT INTO ids SELECT id, at FROM hits
                 """);
-        String past = "DETACH TABLE daily_mv SYNC;\n" + Views.hit(3) + ";\nATTACH TABLE daily_mv";
+        box.jobs("jobs: {daily: {kind: rebuild, view: daily_mv}, ids: {kind: rebuild, view: ids_mv}}");
+        String bypass = "DETACH TABLE %1$s SYNC;\n%2$s;\nATTACH TABLE %1$s";
+        String past = bypass.formatted("daily_mv", Views.hit(3));
         Relay relay = new Relay(box)
-                .after("EXCHANGE", () -> box.ch(past + ";\nOPTIMIZE TABLE hits FINAL"))
-                .after("EXCHANGE", () -> box.ch(past));
+                .after("EXCHANGE .*`daily`", () -> box.ch(past + ";\nOPTIMIZE TABLE hits FINAL"))
+                .after("EXCHANGE .*`daily`", () -> box.ch(past))
+                .after("EXCHANGE .*`ids`", () -> box.ch(bypass.formatted("ids_mv", Views.hit(2))));
 
-        assertThat(box.succeed("rebuild", "daily_mv", "--partition", "202602", "--force")
+        assertThat(box.succeed("run", "daily", "ids", "--partition", "202602", "--force")
                         .out())
                 .contains("put right an insert");
 
+        views.assertSame("SELECT * FROM ids FINAL", "SELECT DISTINCT id, at FROM hits");
         assertThat(relay.isSpent()).isTrue();
         views.assertSame("SELECT * FROM daily FINAL", Views.DAILY.replace("hits", "everything"));
         views.assertNothingTemporary();

@@ -49,17 +49,25 @@ class RebuildHistoryIT {
         load("remade", 1);
         expect("remade");
 
+        expiring("aged", "", BY_MONTH);
+        box.ch("INSERT INTO aged SELECT max(day), 1, 1000 FROM aged");
+        expiring("aged_flat", "", "");
+
+        // Here both tables are made anew, so the old source is no loss.
+        view("deleted", "", "");
+        load("deleted", 1);
+        box.ch("DROP VIEW deleted_mv;\nDROP TABLE deleted;\nDROP TABLE deleted_rows");
         view("deleted", "", "");
         load("deleted", 1, 2);
         box.ch("ALTER TABLE deleted_rows DELETE WHERE day < '2026-02-01' SETTINGS mutations_sync = 1");
-        right.put("deleted", sums("(SELECT *, 1 AS n FROM deleted_rows)"));
+        right.put("deleted", counts("deleted"));
 
         Program run = rebuildAll();
 
         assertThat(run.out()).containsPattern("dropped: done.* may not cover them: 202601\\b");
         assertThat(run.err()).containsPattern("truncated: .* may hold history .*: all;");
         box.succeed("run", "truncated", "--partition", "all", "--force");
-        assertThat(sums("truncated")).isEqualTo(sums("(SELECT *, 1 AS n FROM truncated_rows)"));
+        assertThat(sums("truncated")).isEqualTo(counts("truncated"));
     }
 
     @Test
@@ -134,9 +142,9 @@ class RebuildHistoryIT {
     private void loseRowsAndOverCount() {
         view("truncated", "", "");
         load("truncated", 1);
-        lose("truncated", "DELETE FROM %1$s WHERE site = 9;\nTRUNCATE TABLE %1$s");
+        lose("truncated", "TRUNCATE TABLE %s");
         load("truncated", 1);
-        expect("truncated");
+        lose("truncated", "ALTER TABLE %s DELETE WHERE site = 9 SETTINGS mutations_sync = 1");
 
         // The merge spans the dropped blocks, and then a late row brings their partition back.
         view("site_back", BY_SITE, BY_SITE, "SELECT toDate(0) AS day, site, count() AS n FROM %s GROUP BY site");
@@ -158,19 +166,29 @@ class RebuildHistoryIT {
         lose("shifted", "ALTER TABLE %s DROP PARTITION 202601");
 
         view("dropped", BY_MONTH, BY_MONTH);
+        box.ch("""
+                DROP VIEW dropped_mv;
+                CREATE MATERIALIZED VIEW dropped_mv ENGINE = SummingMergeTree PARTITION BY toYYYYMM(day) ORDER BY (day, site)
+                AS SELECT day, site, count() AS n FROM dropped_rows GROUP BY day, site
+                """);
         load("dropped", 1, 2, 3, 4);
         lose("dropped", "ALTER TABLE %s DROP PARTITION 202601");
-        box.ch("INSERT INTO dropped VALUES ('2026-03-01', 1, 1), ('2026-04-01', 9, 1)");
+        box.ch("INSERT INTO dropped_mv VALUES ('2026-03-01', 1, 1), ('2026-04-01', 9, 1)");
         view("twice", BY_SITE, "");
         load("twice", 1, 2);
         expect("twice");
         box.ch("INSERT INTO twice SELECT * FROM twice");
 
-        view("expiring", BY_MONTH, BY_MONTH);
-        box.ch(
-                "INSERT INTO expiring_rows SELECT today() - 200 + number, 1 FROM numbers(201) SETTINGS max_block_size = 10, min_insert_block_size_rows = 10");
-        lose("expiring", "ALTER TABLE %s MODIFY TTL day + INTERVAL 75 DAY SETTINGS mutations_sync = 1");
+        expiring("expiring", BY_MONTH, BY_MONTH);
         box.ch("INSERT INTO expiring SELECT max(day), 1, 1 FROM expiring");
+    }
+
+    private void expiring(String name, String sourceKey, String targetKey) {
+        view(name, sourceKey, targetKey);
+        box.ch(
+                "INSERT INTO %s_rows SELECT today() - 200 + number, 1 FROM numbers(201) SETTINGS max_block_size = 20, min_insert_block_size_rows = 20"
+                        .formatted(name));
+        lose(name, "ALTER TABLE %s MODIFY TTL day + INTERVAL 100 DAY SETTINGS mutations_sync = 1");
     }
 
     private Program rebuildAll() {
@@ -220,7 +238,11 @@ class RebuildHistoryIT {
         right.put(name, sums(name));
     }
 
-    private String sums(String table) {
-        return box.ch("SELECT day, site, sum(n) FROM " + table + " GROUP BY day, site ORDER BY day, site");
+    private String sums(String view) {
+        return box.ch("SELECT day, site, sum(n) FROM " + view + "_mv GROUP BY day, site ORDER BY day, site");
+    }
+
+    private String counts(String view) {
+        return box.ch("SELECT day, site, count() FROM " + view + "_rows GROUP BY day, site ORDER BY day, site");
     }
 }
