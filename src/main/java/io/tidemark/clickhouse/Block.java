@@ -12,7 +12,6 @@ import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * Rows on their way to or from ClickHouse, held by column with no object per value. The first columns are the key.
@@ -110,15 +109,6 @@ public final class Block {
     /** A new block of the rows that pass. The test sees each row once, in order. */
     public Block filter(IntPredicate test) {
         return copyInto(new Block(fields, keyWidth), test);
-    }
-
-    /** Blocks of about so many bytes at most, each made when it is reached. Rows that share a key are in one. */
-    public Stream<Block> inSlices(long bytes) {
-        int count = (int) (1 + bytes() / bytes);
-        return count == 1
-                ? Stream.of(this)
-                : IntStream.range(0, count)
-                        .mapToObj(slice -> filter(row -> Math.floorMod(keyHash(row), count) == slice));
     }
 
     /** A new block of the key columns of the rows that pass. */

@@ -34,6 +34,8 @@ public final class Target {
             Pattern.compile("\\w*ReplacingMergeTree\\((?:'[^']*'(?:, )?)*+" + NAME + "(?:, " + NAME + ")?\\)");
 
     private static final int BYTES_PER_READ = 1 << 20;
+    /** The keys travel within the SQL, which is copied a dozen times on its way. */
+    private static final int KEY_BYTES_PER_LOOK_UP = 1 << 20;
 
     private final ClickHouse clickHouse;
     private final ChTable table;
@@ -181,9 +183,11 @@ public final class Target {
 
     /** As {@link #scan}, for the rows that share a key with a row of the given block. */
     public void lookUp(Block keys, Consumer<Block> rows) {
-        if (!keys.isEmpty()) {
-            select(liveRows(keys), rows);
-        }
+        Slices.of(keys.keys(), KEY_BYTES_PER_LOOK_UP, some -> {
+            if (!some.isEmpty()) {
+                select(liveRows(some), rows);
+            }
+        });
     }
 
     /** What a {@code DELETE} takes: the rows with these keys, but for those read from the source after the given time. */

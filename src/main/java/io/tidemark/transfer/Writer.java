@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 
@@ -47,8 +48,10 @@ public final class Writer {
     /** Past this, what ClickHouse refuses in one block is the table's fault and not a few rows'. */
     private static final int MOST_REFUSED = 1_000;
 
-    /** A look-up makes several copies of its keys, and what is lacking is another. */
+    /** Checking takes memory beyond the block's own, so it goes by slices, and only two blocks at a time. */
     private static final long SLICE_BYTES = 12 << 20;
+
+    private static final Semaphore CHECKING = new Semaphore(2, true);
 
     record Permit(String queryId, long fence, long expiresMillis) {}
 
@@ -100,7 +103,12 @@ public final class Writer {
         Optional<Permit> earlier = awaitEarlier(step);
         List<Reject> refused = new ArrayList<>();
         if (earlier.isPresent() || check) {
-            rows.inSlices(SLICE_BYTES).forEach(slice -> sendOrReject(step, lacking(slice, replace), readAt, refused));
+            CHECKING.acquireUninterruptibly();
+            try {
+                Slices.of(rows, SLICE_BYTES, slice -> sendOrReject(step, lacking(slice, replace), readAt, refused));
+            } finally {
+                CHECKING.release();
+            }
         } else {
             sendOrReject(step, rows, readAt, refused);
         }

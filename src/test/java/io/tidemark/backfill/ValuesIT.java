@@ -262,4 +262,21 @@ class ValuesIT {
                 .isEqualTo("400|400");
         box.succeed("verify", "backfill:large");
     }
+
+    @Test
+    void manyChunksAtOnceLookUpLongKeysWithinTheHeap() {
+        box.pg("""
+                CREATE TABLE t AS SELECT repeat(md5(g::text), 30) COLLATE "C" AS id FROM generate_series(1, 130000) g;
+                ALTER TABLE t ADD PRIMARY KEY (id);
+                ANALYZE t
+                """);
+        box.ch("""
+                CREATE TABLE t (id String) ENGINE = MergeTree ORDER BY id;
+                INSERT INTO t SELECT repeat(lower(hex(MD5(toString(number * 1000 + 1)))), 30) FROM numbers(130)
+                """);
+
+        box.jobs("jobs: {t: {kind: backfill, from: t, parallelism: 8}}").succeed("run", "t");
+
+        assertThat(box.ch("SELECT count(), uniqExact(id) FROM t")).isEqualTo("130000|130000");
+    }
 }

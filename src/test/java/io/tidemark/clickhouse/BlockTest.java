@@ -69,13 +69,8 @@ class BlockTest {
     }
 
     @Property(seed = "3", tries = 100)
-    void slicesHoldEveryRowAndKeepEachKeyTogether(
-            @ForAll("texts") List<String> keys, @ForAll @IntRange(min = 5_000, max = 500_000) int bytes) {
+    void differentKeysHaveDifferentHashes(@ForAll("texts") List<String> keys) {
         Block block = blockOf(keys);
-        List<List<String>> slices =
-                block.inSlices(bytes).map(BlockTest::textsOf).toList();
-        assertThat(slices.stream().flatMap(List::stream)).containsExactlyInAnyOrderElementsOf(keys);
-        assertThat(slices.stream().flatMap(slice -> slice.stream().distinct())).doesNotHaveDuplicates();
         assertThat(IntStream.range(0, keys.size())
                         .mapToLong(block::keyHash)
                         .distinct()

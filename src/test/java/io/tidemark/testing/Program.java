@@ -69,7 +69,7 @@ public final class Program implements AutoCloseable {
     public static List<String> jvmLauncher() {
         List<String> words = new ArrayList<>(List.of(
                 System.getProperty("java.home") + "/bin/java",
-                "-Xmx320m",
+                "-Xmx256m",
                 "-XX:+UseSerialGC",
                 "-XX:-UsePerfData",
                 Boolean.getBoolean("tidemark.bench") ? "-XX:+TieredCompilation" : "-XX:TieredStopAtLevel=1"));
