@@ -35,7 +35,7 @@ final class Coverage {
         this.site = site;
         this.attempt = attempt;
         this.source = site.blueprint().source();
-        this.lineage = Lineage.of(site);
+        this.lineage = new Lineage(site);
         this.log = SourceLog.read(site.clickHouse(), source, site.blueprint().old());
         this.parts = site.parts(source.name());
         this.mutations = site.clickHouse()

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The table that a job's last rebuild of a view replaced.
+ * The table that a job's last rebuild of a view replaced, with the snapshot of the source that goes with it.
  *
  * @param design the view as it was
  */
@@ -63,14 +63,14 @@ record Kept(TableName view, Baseline baseline, Design design, Instant replaced, 
         workshop.createStill(baseline.table(), attempt.was().table());
         if (site.blueprint().target().isIdempotent()) {
             // Its cut is not sharp, so only the table itself has seen the whole snapshot.
-            workshop.link(site.locate(attempt.oldUuid()), baseline.table());
+            workshop.copy(site.locate(attempt.oldUuid()), baseline.table(), _ -> true);
         } else {
-            workshop.link(attempt.before(), baseline.table());
+            workshop.copy(attempt.before(), baseline.table(), _ -> true);
             if (attempt.was().table().equals(site.blueprint().wanted().table())) {
                 workshop.copy(attempt.assembled(), baseline.table(), partition -> !rebuilt.contains(partition));
             }
         }
-        // Last, since a baseline whose snapshot lacks rows is not used.
+        // Last, since a baseline is used only if its snapshot has the right number of rows.
         workshop.createStill(
                 baseline.snapshot(),
                 Design.tableOf(

@@ -58,11 +58,13 @@ final class Lineage {
     private final int sourceDigits;
     private final int targetDigits;
 
-    Lineage(Blueprint blueprint, Map<String, String> outputTypes) {
+    /** For the view as it stands. */
+    Lineage(Site site) {
+        Blueprint blueprint = site.blueprint();
         this.source = blueprint.source();
         this.target = blueprint.old();
         this.query = blueprint.standing();
-        this.outputTypes = outputTypes;
+        this.outputTypes = Survey.describe(site.clickHouse(), query.sql());
         Optional<Path> from = Path.of(Token.parse(source.partitionKey()));
         this.to = Path.of(Token.parse(target.partitionKey()))
                 .flatMap(key -> origin(key.column()).map(output -> output.under(key.calls())));
@@ -73,14 +75,6 @@ final class Lineage {
                 .filter(key -> key.calls().matches(NUMBERED) || !typeOf(key).matches("Date32|DateTime64.*"))
                 .map(key -> key.digits(typeOf(key)))
                 .orElse(0);
-    }
-
-    /** For the view as it stands. */
-    static Lineage of(Site site) {
-        Blueprint blueprint = site.blueprint();
-        return new Lineage(
-                blueprint,
-                Survey.describe(site.clickHouse(), blueprint.current().select()));
     }
 
     boolean isTraced() {

@@ -152,7 +152,7 @@ final class Rebuild {
         if (resent.isEmpty() && request.partitions().isEmpty()) {
             return beginFill(site, progress, attempt, false, "1");
         }
-        Lineage lineage = Lineage.of(site);
+        Lineage lineage = new Lineage(site);
         Parts old = site.parts(attempt.before());
         Set<String> touched = resent.map(ids -> lineage.fedBy(Splitter.on(',').splitToList(ids), old.partitions()))
                 .orElse(Set.of());

@@ -126,7 +126,7 @@ record Workshop(ClickHouse clickHouse, String prefix, long fence) {
         alter(from, from, chosen, id -> "MOVE PARTITION ID " + id + " TO TABLE " + to.sql());
     }
 
-    /** Replaces partitions by hard links to another table's. */
+    /** Replaces partitions by hard links to another table's. Unlike {@link #link}, it may be repeated. */
     void copy(TableName from, TableName to, Predicate<String> chosen) {
         alter(to, from, chosen, id -> "REPLACE PARTITION ID " + id + " FROM " + from.sql());
     }

@@ -83,6 +83,7 @@ class RebuildFaultIT {
                         "ALTER TABLE .*history` MOVE",
                         "ALTER TABLE .*MODIFY QUERY",
                         "EXCHANGE",
+                        "ALTER TABLE .*assembled` REPLACE",
                         "ALTER TABLE .*kept_.* ATTACH",
                         "DROP TABLE .*witness_view")
                 .forEach(relay::loseReplyTo);
