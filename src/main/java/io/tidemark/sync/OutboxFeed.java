@@ -78,11 +78,9 @@ final class OutboxFeed implements Feed {
         secondLook = onKey.stream().findAny().map(_ -> new SecondLook(sync, outbox));
         traceless = outbox.processed().isEmpty()
                 || onKey.stream().allMatch(index -> index.predicate().isPresent());
-        if (!traceless) {
-            triggers.refuse(OutboxTriggers.DOES_NOTHING);
-        }
-        if (secondLook.isPresent() && !sync.target().fields().stream().allMatch(Field::isComparable)) {
-            triggers.refuse(OutboxTriggers.MAY_DO_NOTHING);
+        if (!traceless
+                || (secondLook.isPresent() && !sync.target().fields().stream().allMatch(Field::isComparable))) {
+            triggers.refuseLazy();
         }
         scoped = sync.spec().where().isPresent() || triggers.queueEveryRow();
         // A privilege that is missing would otherwise show only after the first rows were sent.

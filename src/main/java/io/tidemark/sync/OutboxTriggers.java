@@ -15,9 +15,7 @@ record OutboxTriggers(String outbox, List<Trigger> triggers) {
             FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid WHERE t.tgrelid = ?::oid AND t.tgenabled <> 'D'
             """;
     private static final String INSERT = "(?i)insert\\s+into\\s+([^\\s(]+\\.)?\"?%s\"?[\\s(]";
-
-    static final String DOES_NOTHING = "[^;]*on\\s+conflict[^;]*do\\s+nothing";
-    static final String MAY_DO_NOTHING = "[^;]*on\\s+conflict[^;]*do\\s+(nothing|update[^;]*\\bwhere\\b)";
+    private static final String LAZY = "[^;]*on\\s+conflict[^;]*do\\s+(nothing|update[^;]*\\bwhere\\b)";
 
     /** @param onEveryInsert it fires on an INSERT, and has no WHEN */
     record Trigger(String name, String body, boolean onEveryInsert) {}
@@ -31,9 +29,8 @@ record OutboxTriggers(String outbox, List<Trigger> triggers) {
                         source.oid()));
     }
 
-    /** Refuses a trigger whose INSERT goes on in this way. */
-    void refuse(String onConflict) {
-        inserting(onConflict).forEach(trigger -> {
+    void refuseLazy() {
+        inserting(LAZY).forEach(trigger -> {
             throw new Refusal("the trigger " + trigger.name()
                     + " leaves an event that is already there as it is, so later changes of its row can be lost;"
                     + " use ON CONFLICT DO UPDATE with no WHERE");
