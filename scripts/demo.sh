@@ -6,7 +6,7 @@ set -euo pipefail
 
 [[ $* =~ ^(--serve)?$ ]] || { echo "usage: ./dev demo [--serve]" >&2 && exit 2; }
 # shellcheck disable=SC2206
-program=(${TIDEMARK:-java -Xmx300m -XX:+UseSerialGC -jar target/quarkus-app/quarkus-run.jar})
+program=(${TIDEMARK:-java -Xmx256m -XX:+UseSerialGC -jar target/quarkus-app/quarkus-run.jar})
 export TIDEMARK_JOBS=examples/tidemark.yaml QUARKUS_HTTP_HOST=127.0.0.1 PGOPTIONS='-c client_min_messages=warning'
 trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 
