@@ -9,6 +9,7 @@ import com.mongodb.ReadConcern;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.connection.ServerDescription;
 import io.tidemark.base.Secrets;
 import io.tidemark.base.Setting;
 import io.tidemark.base.Store;
@@ -71,6 +72,15 @@ public class Mongo implements Store {
         return writes.containsKey("majorityWriteDate")
                 ? Duration.between(time(writes, "majorityWriteDate"), time(writes, "lastWriteDate"))
                 : Duration.ZERO;
+    }
+
+    /** To the nearest server, as the driver has measured it. */
+    Duration roundTrip() {
+        return Duration.ofNanos(client.get().getClusterDescription().getServerDescriptions().stream()
+                .filter(ServerDescription::isOk)
+                .mapToLong(ServerDescription::getRoundTripTimeNanos)
+                .min()
+                .orElse(0));
     }
 
     /** The first collections of the database that the URL names, or else of every database of the user's. */

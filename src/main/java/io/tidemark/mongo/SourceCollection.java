@@ -21,19 +21,15 @@ public record SourceCollection(Mongo mongo, String database, String name) {
 
     private static final long BYTES_PER_SAMPLE = 16 << 10;
     private static final int SMALL_BATCH = 1_000;
+    private static final long LEAST_BATCH_BYTES = 1 << 20;
+    private static final long MOST_BATCH_BYTES = 4 << 20;
+    private static final long BATCH_BYTES_PER_MILLISECOND = 256 << 10;
     private static final BsonDocument STATISTICS = BsonDocument.parse("{$collStats: {storageStats: {}}}");
     private static final BsonDocument TOTALS = BsonDocument.parse(
             "{$group: {_id: null, count: {$sum: '$storageStats.count'}, size: {$sum: '$storageStats.size'}}}");
 
     /** As the server's statistics have it, uncompressed. */
     public record Size(long documents, long bytes) {
-        /** A reply of this size stays in the processor's cache. The server cuts every reply at 16 MB. */
-        private static final long BATCH_BYTES = 1 << 20;
-
-        public int documentsPerBatch() {
-            return documentsIn(BATCH_BYTES);
-        }
-
         /** At least two. */
         int documentsIn(long space) {
             return Math.clamp(space / Math.max(64, bytes / Math.max(1, documents)), 2, Integer.MAX_VALUE);
@@ -47,6 +43,12 @@ public record SourceCollection(Mongo mongo, String database, String name) {
                         sums.getNumber("count").longValue(),
                         sums.getNumber("size").longValue()))
                 .orElse(new Size(0, 0));
+    }
+
+    /** A small reply stays in the processor's cache, and a larger one makes up for the round trip to a distant server. */
+    public int documentsPerBatch() {
+        long bytes = mongo.roundTrip().toMillis() * BATCH_BYTES_PER_MILLISECOND;
+        return size().documentsIn(Math.clamp(bytes, LEAST_BATCH_BYTES, MOST_BATCH_BYTES));
     }
 
     /** So many documents at random; fewer if they are large, and all if there are no more. */

@@ -164,7 +164,7 @@ public final class Target {
     }
 
     public boolean hasRows() {
-        return ChTable.find(clickHouse, name()).isPresent()
+        return (!NewTable.isProposed(table) || ChTable.find(clickHouse, name()).isPresent())
                 && !clickHouse
                         .list(statement("SELECT 1 FROM " + name().sql() + " LIMIT 1"), Object.class)
                         .isEmpty();
