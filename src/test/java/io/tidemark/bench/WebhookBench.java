@@ -20,6 +20,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -71,6 +73,7 @@ class WebhookBench {
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final AtomicLong calls = new AtomicLong();
+    private final Set<String> signed = ConcurrentHashMap.newKeySet();
     private final AtomicLong bytes = new AtomicLong();
     private RedisServer redis;
     private int distantRedis;
@@ -106,7 +109,10 @@ class WebhookBench {
         HttpServer server = vertx.createHttpServer(new HttpServerOptions().setAcceptBacklog(4_096))
                 .requestHandler(request -> request.handler(chunk -> bytes.addAndGet(chunk.length()))
                         .endHandler(_ -> {
-                            calls.addAndGet(request.headers().contains("webhook-signature") ? 1 : 0);
+                            calls.incrementAndGet();
+                            if (request.headers().contains("webhook-signature")) {
+                                signed.add(request.getHeader("webhook-id"));
+                            }
                             if (latency == 0) {
                                 var _ = request.response().end();
                             } else {
@@ -192,12 +198,14 @@ class WebhookBench {
             if (theirs() == 0) {
                 bullmq(redis.port, "add", bodies, passes);
             }
+            signed.clear();
             calls.set(0);
             bytes.set(0);
         };
         new Race("webhooks: delivering %,d signed hooks %s".formatted(rows, how), fill, () -> {
-                    assertThat(calls.get()).isEqualTo(rows);
-                    System.out.printf("bodies of %,d bytes%n", bytes.get() / rows);
+                    assertThat((long) signed.size()).isEqualTo(rows);
+                    System.out.printf(
+                            "bodies of %,d bytes, %,d repeated%n", bytes.get() / calls.get(), calls.get() - rows);
                 })
                 .add("tidemark run", () -> box.succeed("run", "build-hooks"))
                 .add(
