@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Caller implements AutoCloseable {
     private static final int REPLY_BYTES = 8 << 10;
+    private static final int SPARE_CONNECTIONS = 2_500;
 
     /** The status of the response that Netty makes up for a first line that it cannot read. */
     private static final int UNREADABLE = 999;
@@ -54,7 +55,7 @@ final class Caller implements AutoCloseable {
         this.idPrefix = idPrefix;
         deadline = spec.deadline();
         dialer = new Dialer(loop, guard, blocking, deadline.dividedBy(4));
-        idle = new IdleConnections(Math.max(1_000, spec.maxCalls()));
+        idle = new IdleConnections(SPARE_CONNECTIONS + spec.maxCalls());
         expiry = loop.scheduleWithFixedDelay(idle::expire, 1, 1, TimeUnit.SECONDS);
         Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         headers.putAll(Map.of("content-type", "application/json", "user-agent", "Tidemark"));

@@ -105,18 +105,21 @@ final class Gate {
         scheduled = false;
         boolean open = !shut && !stopping.getAsBoolean();
         List<Call> starting = new ArrayList<>();
-        for (int left = turns.size(); left > 0 && slots.hasRoom() && open; left--) {
+        List<Line> atTheirShare = new ArrayList<>();
+        while (open && slots.hasRoom() && !turns.isEmpty()) {
             Line line = turns.remove();
             line.hasTurn = false;
-            if (line.unjudged == 0) {
-                while (!line.calls.isEmpty() && slots.allows(line.inFlight)) {
-                    starting.add(line.calls.remove());
-                    line.inFlight++;
-                    slots.add(1);
-                }
+            if (!slots.allows(line.inFlight)) {
+                atTheirShare.add(line);
+            } else if (line.unjudged == 0 && !line.calls.isEmpty()) {
+                // One call a turn, so that each of many endpoints needs only one connection.
+                starting.add(line.calls.remove());
+                line.inFlight++;
+                slots.add(1);
                 giveTurn(line);
             }
         }
+        atTheirShare.forEach(this::giveTurn);
         if (!ended.isEmpty() && (failed || shut || turns.isEmpty())) {
             failed = false;
             wakeOwner.run();
