@@ -46,7 +46,7 @@ public final class ChunkSize {
     }
 
     /** The rows of this many bytes that a chunk can be expected to take. */
-    public long rowsThatFit(double bytesPerRow) {
+    public long rowsThatFit(long bytesPerRow) {
         return (long) (0.9 * bytes() / Math.max(1, bytesPerRow));
     }
 

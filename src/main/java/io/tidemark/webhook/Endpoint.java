@@ -21,22 +21,19 @@ final class Endpoint {
     private static final String HMAC = "HmacSHA256";
 
     private final Origin origin;
-    private final String hostHeader;
     private final String target;
-    private final String authorization;
+    private final Optional<String> authorization;
     private final List<Mac> keys;
 
     private Endpoint(URI url, List<Mac> keys) {
         this.keys = keys;
         boolean secure = url.getScheme().equalsIgnoreCase("https");
-        origin = new Origin(secure, url.getHost(), url.getPort() > 0 ? url.getPort() : Origin.usualPort(secure));
-        hostHeader = origin.hostHeader();
+        origin = new Origin(secure, url.getHost(), url.getPort() > 0 ? url.getPort() : secure ? 443 : 80);
         target = (url.getRawPath().isEmpty() ? "/" : url.getRawPath())
                 + (url.getRawQuery() == null ? "" : "?" + url.getRawQuery());
         authorization = Optional.ofNullable(url.getUserInfo())
                 .map(login -> login.contains(":") ? login : login + ":")
-                .map(login -> "Basic " + Base64.getEncoder().encodeToString(login.getBytes(UTF_8)))
-                .orElse("");
+                .map(login -> "Basic " + Base64.getEncoder().encodeToString(login.getBytes(UTF_8)));
     }
 
     /** Blank secrets are left out. */
@@ -85,16 +82,12 @@ final class Endpoint {
         return origin;
     }
 
-    String hostHeader() {
-        return hostHeader;
-    }
-
     String target() {
         return target;
     }
 
-    /** From the login in the URL; empty if it has none. */
-    String authorization() {
+    /** From the login in the URL. */
+    Optional<String> authorization() {
         return authorization;
     }
 

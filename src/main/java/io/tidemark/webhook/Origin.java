@@ -6,14 +6,6 @@ package io.tidemark.webhook;
  * @param host as in a URL, so an IPv6 address is in brackets
  */
 record Origin(boolean secure, String host, int port) {
-    static int usualPort(boolean secure) {
-        return secure ? 443 : 80;
-    }
-
-    String hostHeader() {
-        return port == usualPort(secure) ? host : toString();
-    }
-
     @Override
     public String toString() {
         return host + ":" + port;

@@ -1,7 +1,6 @@
 package io.tidemark.webhook;
 
 import com.google.common.base.Suppliers;
-import io.netty.channel.EventLoopGroup;
 import io.tidemark.base.Durations;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
@@ -15,6 +14,7 @@ import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Work;
 import io.tidemark.webhook.EventParser.Batch;
+import io.vertx.core.Vertx;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -33,22 +33,17 @@ public final class WebhookJob implements Job {
     private final WebhookSpec spec;
     private final Postgres postgres;
     private final RedisStore redis;
-    private final EventLoopGroup loops;
+    private final Vertx vertx;
     private final Supplier<Inbox> inbox;
 
     /** Kept, so that intake goes on while PostgreSQL is away. */
     private volatile @Nullable EventParser parser;
 
-    WebhookJob(
-            Definition<WebhookSpec> definition,
-            Postgres postgres,
-            RedisStore redis,
-            Notes notes,
-            EventLoopGroup loops) {
+    WebhookJob(Definition<WebhookSpec> definition, Postgres postgres, RedisStore redis, Notes notes, Vertx vertx) {
         this.definition = definition;
         this.postgres = postgres;
         this.redis = redis;
-        this.loops = loops;
+        this.vertx = vertx;
         spec = definition.spec();
         inbox = Suppliers.memoize(() -> new Inbox(redis, new QueueKeys(notes.installation(), definition.name()), spec));
     }
@@ -144,7 +139,7 @@ public final class WebhookJob implements Job {
         Source source = Source.of(postgres, spec);
         parserFor(source);
         inbox.get().requireDurable();
-        return new WebhookWork(definition.name(), spec, redis, loops.next(), source);
+        return new WebhookWork(definition.name(), spec, redis, vertx, source);
     }
 
     @Override

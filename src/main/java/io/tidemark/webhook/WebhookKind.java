@@ -1,13 +1,12 @@
 package io.tidemark.webhook;
 
-import io.netty.channel.EventLoopGroup;
-import io.quarkus.netty.MainEventLoopGroup;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Kind;
 import io.tidemark.run.Notes;
+import io.vertx.core.Vertx;
 import jakarta.inject.Singleton;
 
 @Singleton
@@ -15,13 +14,13 @@ class WebhookKind implements Kind<WebhookSpec> {
     private final Postgres postgres;
     private final RedisStore redis;
     private final Notes notes;
-    private final EventLoopGroup loops;
+    private final Vertx vertx;
 
-    WebhookKind(Postgres postgres, RedisStore redis, Notes notes, @MainEventLoopGroup EventLoopGroup loops) {
+    WebhookKind(Postgres postgres, RedisStore redis, Notes notes, Vertx vertx) {
         this.postgres = postgres;
         this.redis = redis;
         this.notes = notes;
-        this.loops = loops;
+        this.vertx = vertx;
     }
 
     @Override
@@ -36,6 +35,6 @@ class WebhookKind implements Kind<WebhookSpec> {
 
     @Override
     public Job job(Definition<WebhookSpec> definition) {
-        return new WebhookJob(definition, postgres, redis, notes, loops);
+        return new WebhookJob(definition, postgres, redis, notes, vertx);
     }
 }

@@ -2,12 +2,12 @@ package io.tidemark.webhook;
 
 import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import io.netty.channel.EventLoop;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
 import io.tidemark.run.Unit;
 import io.tidemark.run.Work;
+import io.vertx.core.Vertx;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +23,7 @@ final class WebhookWork implements Work {
     private final String job;
     private final WebhookSpec spec;
     private final RedisStore redis;
-    private final EventLoop loop;
+    private final Vertx vertx;
     private final Source source;
     private final Endpoints endpoints;
     private final ExecutorService blocking = Executors.newCachedThreadPool(new ThreadFactoryBuilder()
@@ -32,11 +32,11 @@ final class WebhookWork implements Work {
             .build());
     private volatile @Nullable Owner owner;
 
-    WebhookWork(String job, WebhookSpec spec, RedisStore redis, EventLoop loop, Source source) {
+    WebhookWork(String job, WebhookSpec spec, RedisStore redis, Vertx vertx, Source source) {
         this.job = job;
         this.spec = spec;
         this.redis = redis;
-        this.loop = loop;
+        this.vertx = vertx;
         this.source = source;
         endpoints = Endpoints.of(spec, source);
     }
@@ -65,7 +65,7 @@ final class WebhookWork implements Work {
                 ? AddressGuard.allowing(spec.allowNetworks(), InetAddress::getAllByName)
                 : AddressGuard.trusting(InetAddress::getAllByName);
         String idPrefix = "msg_" + EndpointSpec.fingerprint(step.installation() + job) + "_";
-        Caller caller = new Caller(loop, spec, guard, blocking, idPrefix);
+        Caller caller = new Caller(vertx, spec, guard, blocking, idPrefix);
         try {
             return new Owner(new Dispatcher(step, spec, store, endpoints, bodies, caller, blocking), caller);
         } catch (RuntimeException e) {
