@@ -1,7 +1,6 @@
 package io.tidemark.transfer;
 
 import com.clickhouse.data.ClickHouseFormat;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.tidemark.base.Fault;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.clickhouse.ChSql;
@@ -12,7 +11,6 @@ import io.tidemark.clickhouse.Statement;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -20,28 +18,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 
 /**
- * Inserts each row once, whatever crashes or is lost.
- *
- * <p>The ledger cannot fence ClickHouse, so every insert carries a permit: a time, by ClickHouse's clock, after which
- * it refuses to begin. The permit is stored, under the unit's fencing number, before the insert is sent, and forgotten
- * with the step that sent it. Whoever finds one waits until it has expired and its insert has ended, and from then on
- * sends only what the target lacks.
+ * Inserts each row once, whatever crashes or is lost. An owner that finds an earlier {@link Permit} waits for its end,
+ * and from then on sends only what the target lacks.
  */
 public final class Writer {
-    private static final Duration PERMIT = Duration.ofSeconds(5);
-    /** An insert that is killed may have reached the table and not its views, so it first gets time to finish. */
-    private static final Duration GRACE = Duration.ofSeconds(10);
-
-    private static final String NOTE = "insert:";
-    private static final Duration POLL = Duration.ofMillis(100);
-    private static final String PERMIT_EXPIRED = "the permit of this insert has expired";
     /** A constraint is violated, or a JSON column cannot parse its text. Either stops a block before it is written. */
     private static final Set<String> BAD_ROW = Set.of("469", "117");
 
@@ -52,8 +38,6 @@ public final class Writer {
     private static final long SLICE_BYTES = 12 << 20;
 
     private static final Semaphore CHECKING = new Semaphore(2, true);
-
-    record Permit(String queryId, long fence, long expiresMillis) {}
 
     private final ClickHouse clickHouse;
     private final String job;
@@ -120,9 +104,9 @@ public final class Writer {
     }
 
     private Optional<Permit> awaitEarlier(Step step) {
-        Optional<Permit> earlier = step.notes().find(job, note(step), Permit.class);
+        Optional<Permit> earlier = Permit.of(step.notes(), job, step.unit());
         earlier.filter(permit -> !permit.equals(ended.get(step.unit()))).ifPresent(permit -> {
-            awaitEnd(clickHouse, permit);
+            permit.awaitEnd(clickHouse);
             if (target.table().engine().startsWith("Replicated")) {
                 clickHouse.execute("SYSTEM SYNC REPLICA " + target.name().sql() + " LIGHTWEIGHT");
             }
@@ -141,9 +125,9 @@ public final class Writer {
 
     /** Returns once no insert that a former owner of another job's unit has sent can land any more. */
     public void awaitOrphan(Notes notes, String otherJob, String unit) {
-        notes.find(otherJob, NOTE + unit, Permit.class)
+        Permit.of(notes, otherJob, unit)
                 .filter(permit -> !notes.isAlive(permit.fence()))
-                .ifPresent(permit -> awaitEnd(clickHouse, permit));
+                .ifPresent(permit -> permit.awaitEnd(clickHouse));
     }
 
     /**
@@ -163,15 +147,14 @@ public final class Writer {
                     .map(ChTable.Column::name)
                     .filter(name -> !name.equals(mark.get()))
                     .toList());
-            String sql =
-                    "INSERT INTO %s (%s, %s) SELECT %s, 1 FROM %s AND NOT throwIf(toUnixTimestamp64Milli(now64()) > "
-                            .formatted(
-                                    target.name().sql(),
-                                    columns,
-                                    ChSql.name(mark.get()),
-                                    columns,
-                                    target.liveRows(keys) + " WHERE " + target.readBy(notAfter));
-            execute(step, permit -> sql + permit.expiresMillis() + ", '" + PERMIT_EXPIRED + "')");
+            String sql = "INSERT INTO %s (%s, %s) SELECT %s, 1 FROM %s AND "
+                    .formatted(
+                            target.name().sql(),
+                            columns,
+                            ChSql.name(mark.get()),
+                            columns,
+                            target.liveRows(keys) + " WHERE " + target.readBy(notAfter));
+            execute(step, permit -> sql + Permit.throwsAfter(permit.expiresMillis()));
         }
     }
 
@@ -181,21 +164,18 @@ public final class Writer {
             settle(step);
             String rows = target.deletable(keys, notAfter);
             // A mutation that throws would block the table's later ones, so a late one matches nothing instead.
-            Permit used = execute(
-                    step,
-                    permit -> "DELETE FROM " + rows + " AND toUnixTimestamp64Milli(now64()) <= "
-                            + permit.expiresMillis());
-            if (now(clickHouse) > used.expiresMillis()
+            Permit used = execute(step, permit -> "DELETE FROM " + rows + " AND " + permit.whileValid());
+            if (used.hasExpired(clickHouse)
                     && !clickHouse
                             .list(target.statement("SELECT 1 FROM " + rows + " LIMIT 1"), Object.class)
                             .isEmpty()) {
-                throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
+                throw Permit.expired();
             }
         }
     }
 
     private Permit execute(Step step, Function<Permit, String> sql) {
-        Permit permit = permit(step);
+        Permit permit = Permit.issue(clickHouse, step);
         try {
             clickHouse.execute(target.statement(sql.apply(permit))
                     .named(permit.queryId())
@@ -204,23 +184,11 @@ public final class Writer {
                     .with("allow_nondeterministic_mutations", 1)
                     .with("mutations_execute_nondeterministic_on_initiator", 1));
         } catch (Fault fault) {
-            throw hasExpired(fault) ? Fault.passing("ClickHouse: " + PERMIT_EXPIRED) : fault;
+            throw Permit.explain(fault);
         }
         finish(step);
         step.save();
         return permit;
-    }
-
-    private Permit permit(Step step) {
-        String id = "tidemark-%s-insert-%d-%s".formatted(step.installation(), step.fence(), UUID.randomUUID());
-        Permit permit = new Permit(id, step.fence(), now(clickHouse) + PERMIT.toMillis());
-        step.remember(note(step), permit);
-        step.save();
-        return permit;
-    }
-
-    private static boolean hasExpired(Fault fault) {
-        return fault.code().equals("395") && String.valueOf(fault.getMessage()).contains(PERMIT_EXPIRED);
     }
 
     /**
@@ -228,22 +196,18 @@ public final class Writer {
      * attempt may have sent: at the latest, when it is done. Until then each block is checked against the target.
      */
     public void finish(Step step) {
-        step.forget(job, note(step));
+        Permit.forget(step, job);
     }
 
     /** For {@code Job.rollBack}: returns once no insert of the unit can land any more. */
     public static void abandon(ClickHouse clickHouse, String job, Step step) {
-        step.notes().find(job, note(step), Permit.class).ifPresent(permit -> awaitEnd(clickHouse, permit));
-        step.forget(job, note(step));
+        Permit.of(step.notes(), job, step.unit()).ifPresent(permit -> permit.awaitEnd(clickHouse));
+        Permit.forget(step, job);
     }
 
     /** The statement of an insert, for a plan. */
     public String sql() {
         return "INSERT INTO " + into("{time of the read}", "{permit}") + " FORMAT Native";
-    }
-
-    private static String note(Step step) {
-        return NOTE + step.unit();
     }
 
     /**
@@ -284,13 +248,10 @@ public final class Writer {
             }
         } catch (Fault fault) {
             String message = String.valueOf(fault.getMessage());
-            if (hasExpired(fault)) {
-                throw Fault.passing("ClickHouse: " + PERMIT_EXPIRED);
-            }
             if (!BAD_ROW.contains(fault.code())
                     || message.contains("while pushing to view")
                     || refused.size() >= MOST_REFUSED) {
-                throw fault;
+                throw Permit.explain(fault);
             }
             if (rows.rows() == 1) {
                 refused.add(Rejects.of(rows.key(0), "", message));
@@ -303,7 +264,7 @@ public final class Writer {
     }
 
     private void send(Step step, Block rows, Instant readAt) {
-        Permit permit = permit(step);
+        Permit permit = Permit.issue(clickHouse, step);
         String id = permit.queryId();
         Statement insert = Statement.of(into(Target.time(readAt), String.valueOf(permit.expiresMillis())))
                 .named(id)
@@ -323,29 +284,13 @@ public final class Writer {
     }
 
     private String into(String version, String expiresMillis) {
-        return "%s (%s%s) SELECT *%s FROM input(%s) WHERE NOT throwIf(toUnixTimestamp64Milli(now64()) > %s, '%s')"
+        return "%s (%s%s) SELECT *%s FROM input(%s) WHERE %s"
                 .formatted(
                         target.name().sql(),
                         ChSql.names(target.fields().stream().map(Field::name).toList()),
                         target.stamp().map(column -> ", " + ChSql.name(column)).orElse(""),
                         target.stamp().isPresent() ? ", " + version : "",
                         ChSql.literal(target.newBlock().structure()),
-                        expiresMillis,
-                        PERMIT_EXPIRED);
-    }
-
-    private static void awaitEnd(ClickHouse clickHouse, Permit permit) {
-        String running = "SELECT count() FROM system.processes WHERE query_id = " + ChSql.literal(permit.queryId());
-        for (long now = now(clickHouse); now <= permit.expiresMillis(); now = now(clickHouse)) {
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(permit.expiresMillis() - now + 1));
-        }
-        for (long polls = GRACE.dividedBy(POLL); polls > 0 && clickHouse.number(running) > 0; polls--) {
-            Uninterruptibles.sleepUninterruptibly(POLL);
-        }
-        clickHouse.end(permit.queryId());
-    }
-
-    private static long now(ClickHouse clickHouse) {
-        return clickHouse.number("SELECT toUnixTimestamp64Milli(now64())");
+                        Permit.throwsAfter(expiresMillis));
     }
 }

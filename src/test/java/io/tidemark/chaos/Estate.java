@@ -1,5 +1,7 @@
 package io.tidemark.chaos;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import io.tidemark.testing.Command;
 import io.tidemark.testing.Proxy;
 import io.tidemark.testing.Sandbox;
@@ -12,7 +14,6 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
-import org.apache.commons.io.FileUtils;
 
 /** Servers of the campaign's own, which it may crash. Tidemark reaches them through proxies; writers and oracles do not. */
 final class Estate implements AutoCloseable {
@@ -90,7 +91,7 @@ final class Estate implements AutoCloseable {
             box.close();
         } finally {
             dev("down");
-            FileUtils.deleteDirectory(home.toFile());
+            MoreFiles.deleteRecursively(home, RecursiveDeleteOption.ALLOW_INSECURE);
         }
     }
 }
