@@ -2,6 +2,7 @@ package io.tidemark.backfill;
 
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
@@ -27,6 +28,11 @@ import java.util.TreeMap;
 
 record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, ClickHouse clickHouse, RedisStore redis)
         implements Job {
+
+    @Override
+    public List<Store> stores() {
+        return List.of(postgres, clickHouse);
+    }
 
     @Override
     public Lifetime lifetime() {

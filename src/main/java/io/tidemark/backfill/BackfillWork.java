@@ -80,16 +80,16 @@ final class BackfillWork implements Work {
         queueing.ifPresent(it -> it.announce(step, hadRows));
         step.add(Completion.unit(hadRows && backfill.spec().rebuildViews().orElse(false))
                 .inStage(1));
-        step.expect(backfill.estimate(backfill.spec().scope(step.runStarted()).condition())
-                .rows());
+        String scope = backfill.spec().scope(step.runStarted()).condition();
+        Backfill.Estimate all = backfill.estimate("true");
+        step.expect((scope.equals("true") ? all : backfill.estimate(scope)).rows());
         step.report(chunks.activity());
-        step.advance(new Cutting(Range.ALL, 0, rowsPerRange(), hadRows));
+        step.advance(new Cutting(Range.ALL, 0, rowsPerRange(all), hadRows));
         return Outcome.MORE;
     }
 
     /** One full chunk where it can be: its end is then known, and the fewer the blocks, the less ClickHouse merges. */
-    private long rowsPerRange() {
-        Backfill.Estimate all = backfill.estimate("true");
+    private long rowsPerRange(Backfill.Estimate all) {
         // At a low max_rate, a range is at most a second's rows.
         long usual = Longs.min(
                 all.rows() / FEWEST_RANGES,

@@ -35,6 +35,7 @@ final class Chunks {
     private final Pace pace;
     private final KeyRanges ranges;
     private final RowReader reader;
+    private final Merging merging;
     private final ChunkSize size;
     private final SpareBlocks blocks;
 
@@ -43,6 +44,7 @@ final class Chunks {
         pace = backfill.spec().pace();
         ranges = new KeyRanges(backfill.mapping());
         reader = new RowReader(backfill.mapping());
+        merging = new Merging(backfill.mapping());
         size = new ChunkSize(
                 pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
         blocks = new SpareBlocks(backfill.target(), size);
@@ -76,7 +78,7 @@ final class Chunks {
             if (!chunk.read().complete()) {
                 return shrink(step, cursor, rows, block);
             }
-            new Merging(backfill.mapping()).refuseIn(block);
+            merging.refuseIn(block);
             List<Reject> refused =
                     backfill.writer().insert(step, block, chunk.read().at(), cursor.hadRows());
             step.count(block.rows() - refused.size());

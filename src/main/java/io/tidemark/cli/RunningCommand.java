@@ -63,6 +63,7 @@ abstract class RunningCommand extends Subcommand {
     }
 
     private int run(Services services, Job job, Call call) {
+        services.runner().connect(job);
         try (ProgressBar _ = new ProgressBar(services, job)) {
             services.chores().tidy();
             services.runner().run(job, call);

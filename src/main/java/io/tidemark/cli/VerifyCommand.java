@@ -27,6 +27,7 @@ final class VerifyCommand extends Subcommand {
         int worst = Exit.OK;
         for (Job job : names.stream().map(services.jobs()::get).toList()) {
             try {
+                services.runner().connect(job);
                 Verdict verdict = ProgressBar.showing(
                         services, job, () -> services.errands().verify(job, options));
                 print(verdict, () -> Texts.of(report(job.definition().name(), verdict)));

@@ -20,8 +20,10 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 
@@ -41,6 +43,9 @@ public class ClickHouse implements Store {
     private final Supplier<StoreUrl> url =
             Suppliers.memoize(() -> StoreUrl.of(Setting.CLICKHOUSE_URL, "http", "https"));
     private final Supplier<Client> client = Suppliers.memoize(this::connect);
+    private final Supplier<Set<String>> aggregates = Suppliers.memoizeWithExpiration(
+            () -> Set.copyOf(texts("SELECT DISTINCT lower(name) FROM system.functions WHERE is_aggregate")),
+            Duration.ofMinutes(1));
 
     /** The database of the URL, in which unqualified names are looked up. */
     public String database() {
@@ -51,6 +56,11 @@ public class ClickHouse implements Store {
 
     public TableName table(String sqlName) {
         return TableName.parse(sqlName, database());
+    }
+
+    /** The names of the server's aggregate functions, in lower case. */
+    public Set<String> aggregates() {
+        return aggregates.get();
     }
 
     /** Returns the rows written, those of views included. */

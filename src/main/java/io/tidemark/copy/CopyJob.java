@@ -2,6 +2,7 @@ package io.tidemark.copy;
 
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.mongo.Mongo;
 import io.tidemark.redis.RedisStore;
@@ -48,6 +49,11 @@ public final class CopyJob implements Job {
     @Override
     public Definition<CopySpec> definition() {
         return definition;
+    }
+
+    @Override
+    public List<Store> stores() {
+        return List.of(mongo, clickHouse);
     }
 
     @Override

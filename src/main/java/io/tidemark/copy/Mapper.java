@@ -56,8 +56,8 @@ record Mapper(CopySpec spec, List<SourceCollection> collections, Target target, 
         boolean hadRows = target.hasRows(); // asked now, since the index may have taken days
         SourceCollection collection = index.collection();
         boolean onePass = isOnePass(size);
-        Chunk.Route route =
-                new Chunk.Route(collection.name(), index.key(), index.name(), collection.documentsPerBatch(), onePass);
+        Chunk.Route route = new Chunk.Route(
+                collection.name(), index.key(), index.name(), collection.documentsPerBatch(size), onePass);
         List<KeyRange> ranges = collection.split(index.key(), chunks(size));
         // Newest first, where the order is one of time: recent data is wanted soonest.
         for (int number = ranges.size(); number >= 1; number--) {

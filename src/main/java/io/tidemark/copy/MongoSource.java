@@ -27,7 +27,7 @@ record MongoSource(Copy copy, Step step) implements Source {
     public void scan(Consumer<Block> rows, Consumer<Reject> misfits) {
         long perPage = Math.min(DOCUMENTS_PER_PAGE, copy.throttle().largestChunk(1));
         for (SourceCollection collection : documents().collections()) {
-            documents().convert(collection, collection.scan(collection.documentsPerBatch()), perPage, page -> {
+            documents().convert(collection, collection.scan(), perPage, page -> {
                 rows.accept(target().live(page.rows()));
                 page.rejects().forEach(misfits);
                 copy.throttle().sent(step, page.documents());

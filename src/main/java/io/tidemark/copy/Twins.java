@@ -76,7 +76,7 @@ final class Twins {
         BitSet seen = new BitSet(bits);
         List<byte[]> suspects = new ArrayList<>();
         for (SourceCollection collection : doubtful) {
-            documents.convert(collection, collection.scan(collection.documentsPerBatch()), IDS_AT_ONCE, page -> {
+            documents.convert(collection, collection.scan(), IDS_AT_ONCE, page -> {
                 for (int row = 0; row < page.rows().rows(); row++) {
                     long hash = page.rows().hash(row, telling);
                     int first = Math.floorMod((int) hash, bits);

@@ -46,9 +46,9 @@ public record SourceCollection(Mongo mongo, String database, String name) {
     }
 
     /** A small reply stays in the processor's cache, and a larger one makes up for the round trip to a distant server. */
-    public int documentsPerBatch() {
+    public int documentsPerBatch(Size size) {
         long bytes = mongo.roundTrip().toMillis() * BATCH_BYTES_PER_MILLISECOND;
-        return size().documentsIn(Math.clamp(bytes, LEAST_BATCH_BYTES, MOST_BATCH_BYTES));
+        return size.documentsIn(Math.clamp(bytes, LEAST_BATCH_BYTES, MOST_BATCH_BYTES));
     }
 
     /** So many documents at random; fewer if they are large, and all if there are no more. */
@@ -67,6 +67,11 @@ public record SourceCollection(Mongo mongo, String database, String name) {
                 .find()
                 .sort(last ? Sorts.descending(key.fields()) : Sorts.ascending(key.fields()))
                 .limit(1));
+    }
+
+    /** As {@link #scan(int)}, in batches of the usual size. */
+    public RawDocuments scan() {
+        return scan(documentsPerBatch(size()));
     }
 
     /** All documents in the order of their storage, which costs the server a third of what an index's order does. */

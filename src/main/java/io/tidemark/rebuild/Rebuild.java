@@ -34,6 +34,8 @@ final class Rebuild {
     private final TableName view;
 
     private @Nullable Blueprint surveyed;
+    /** The last step was this owner's and ended well, so no earlier statement can still act. */
+    private boolean undisturbed;
 
     Rebuild(ClickHouse clickHouse, RebuildSpec spec, String job, TableName view) {
         this.clickHouse = clickHouse;
@@ -58,8 +60,11 @@ final class Rebuild {
         Workshop workshop = workshop(step);
         step.report(activity(progress));
         step.save();
-        workshop.endStatements();
-        workshop.dropScratch(progress.position().staged());
+        if (!undisturbed || progress.phase() == Phase.FILL) {
+            workshop.endStatements();
+            workshop.dropScratch(progress.position().staged());
+        }
+        undisturbed = false;
         Progress next = switch (progress.phase()) {
             case CUT -> cut(step, progress);
             case FILL -> fill(site(step, progress), progress);
@@ -81,6 +86,7 @@ final class Rebuild {
         };
         step.count(next.position().rows() - progress.position().rows());
         step.advance(next);
+        undisturbed = true;
         return next;
     }
 

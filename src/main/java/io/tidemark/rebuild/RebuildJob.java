@@ -1,6 +1,7 @@
 package io.tidemark.rebuild;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.redis.RedisStore;
@@ -16,11 +17,17 @@ import io.tidemark.run.Work;
 import java.util.List;
 import org.jboss.logging.Logger;
 
-record RebuildJob(Definition<RebuildSpec> definition, ClickHouse clickHouse, RedisStore redis, Notes notes)
+record RebuildJob(
+        Definition<RebuildSpec> definition, ClickHouse clickHouse, RedisStore redis, Notes notes, Arrears arrears)
         implements Job {
     static final String UNIT = "rebuild";
 
     private static final Logger LOG = Logger.getLogger(RebuildJob.class);
+
+    @Override
+    public List<Store> stores() {
+        return List.of(clickHouse);
+    }
 
     @Override
     public Lifetime lifetime() {
@@ -49,6 +56,7 @@ record RebuildJob(Definition<RebuildSpec> definition, ClickHouse clickHouse, Red
                 definition,
                 clickHouse,
                 notes,
+                arrears,
                 new Throttle(redis, definition.spec().maxRate(), List.of()),
                 options);
     }

@@ -16,6 +16,7 @@ public class RebuildKind implements Kind<RebuildSpec> {
     private final ClickHouse clickHouse;
     private final RedisStore redis;
     private final Notes ledgerNotes;
+    private final Arrears arrears = new Arrears();
 
     RebuildKind(ClickHouse clickHouse, RedisStore redis, Notes ledgerNotes) {
         this.clickHouse = clickHouse;
@@ -35,7 +36,7 @@ public class RebuildKind implements Kind<RebuildSpec> {
 
     @Override
     public Job job(Definition<RebuildSpec> definition) {
-        return new RebuildJob(definition, clickHouse, redis, ledgerNotes);
+        return new RebuildJob(definition, clickHouse, redis, ledgerNotes, arrears);
     }
 
     @Override
@@ -43,5 +44,6 @@ public class RebuildKind implements Kind<RebuildSpec> {
         StoppedMerges.tidy(clickHouse, notes);
         Audit.tidy(clickHouse, notes);
         Kept.tidy(clickHouse, notes);
+        arrears.retry();
     }
 }

@@ -32,6 +32,7 @@ final class RebuildWork implements Work {
 
     private final ClickHouse clickHouse;
     private final Notes notes;
+    private final Arrears arrears;
     private final Throttle throttle;
     private final RebuildSpec spec;
     private final String job;
@@ -43,9 +44,15 @@ final class RebuildWork implements Work {
     private Optional<Step> lastStep = Optional.empty();
 
     RebuildWork(
-            Definition<RebuildSpec> definition, ClickHouse clickHouse, Notes notes, Throttle throttle, Options opened) {
+            Definition<RebuildSpec> definition,
+            ClickHouse clickHouse,
+            Notes notes,
+            Arrears arrears,
+            Throttle throttle,
+            Options opened) {
         this.clickHouse = clickHouse;
         this.notes = notes;
+        this.arrears = arrears;
         this.throttle = throttle;
         this.spec = definition.spec();
         this.job = definition.name();
@@ -76,11 +83,8 @@ final class RebuildWork implements Work {
 
     @Override
     public void released(String unit) {
-        try {
-            lastStep.ifPresent(rebuild::clearUpIfOvertaken);
-        } catch (Fault storeAway) {
-            // The next rebuild drops them.
-        }
+        Rebuild left = rebuild;
+        lastStep.ifPresent(step -> arrears.attempt(() -> left.clearUpIfOvertaken(step)));
         rebuild = new Rebuild(clickHouse, spec, job, view);
     }
 

@@ -36,8 +36,7 @@ final class Survey {
     Survey(ClickHouse clickHouse) {
         this.clickHouse = clickHouse;
         this.dataflow = new Dataflow(clickHouse);
-        this.isAggregate = aggregates(
-                Set.copyOf(clickHouse.texts("SELECT DISTINCT lower(name) FROM system.functions WHERE is_aggregate")));
+        this.isAggregate = aggregates(clickHouse.aggregates());
     }
 
     /** Recognizes these functions, with any combinators. */

@@ -2,6 +2,7 @@ package io.tidemark.run;
 
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import java.util.List;
 import java.util.Map;
 
@@ -23,6 +24,9 @@ public interface Job {
     Definition<?> definition();
 
     Lifetime lifetime();
+
+    /** Those that a run needs, beyond the ledger and Redis. */
+    List<Store> stores();
 
     /**
      * What must stay the same for an unfinished run to resume. Leave out tuning keys. Only its hash is stored.

@@ -130,7 +130,7 @@ final class ChangedAtFeed implements Feed {
         Mark now = mark(Optional.of(last));
         Changes fresh = walk(key, lately(last, now)).any("true", most);
         lastLook = now;
-        nextLook = Duty.after(began);
+        nextLook = nextLook.after(began);
         return fresh;
     }
 
@@ -142,17 +142,13 @@ final class ChangedAtFeed implements Feed {
     @Override
     public void complete(Step step, Pass pass) {
         Mark mark = pass.mark().orElseThrow();
-        Optional<Standing> before = pass.whole() ? Optional.empty() : standing();
+        Optional<Standing> last = standing();
+        Optional<Standing> before = last.filter(_ -> !pass.whole());
         // The first pass is long for its size, which says nothing about the cost of the margin.
-        Duty next =
-                pass.filter().isEmpty() ? Duty.NOW : Duty.after(pass.began()).within(margin());
-        step.remember(
-                NOTE,
-                new Standing(
-                        subject(),
-                        before.map(Standing::whole).orElse(mark),
-                        mark,
-                        before.map(Standing::wholePass).orElse(next)));
+        Duty next = last.map(
+                        it -> pass.whole() ? it.wholePass().after(pass.began()).within(margin()) : it.wholePass())
+                .orElse(Duty.NOW);
+        step.remember(NOTE, new Standing(subject(), before.map(Standing::whole).orElse(mark), mark, next));
     }
 
     @Override

@@ -3,25 +3,37 @@ package io.tidemark.sync;
 import com.google.common.collect.Comparators;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
 
-/** When work that can wait is next due, so that it takes a small share of the time however long it is. */
-record Duty(Instant due) {
-    static final Duty NOW = new Duty(Instant.EPOCH);
+/**
+ * When work that can wait is next due, so that it takes a small share of the time however long it is. Its cost is that
+ * of the quickest of its last turns, since one in which a store or this process stalled says nothing about the work.
+ *
+ * @param millis what the last turns took, the latest first
+ */
+record Duty(Instant due, List<Long> millis) {
+    static final Duty NOW = new Duty(Instant.EPOCH, List.of(0L));
 
     private static final int REST_PER_WORK = 15;
+    private static final int TURNS = 3;
 
-    /** For work that began at this time and has just ended. */
-    static Duty after(Instant began) {
+    /** After a turn that began at this time and has just ended. */
+    Duty after(Instant began) {
         Instant now = Instant.now();
-        return new Duty(now.plus(Duration.between(began, now).multipliedBy(REST_PER_WORK)));
+        long took = Duration.between(began, now).toMillis();
+        List<Long> last =
+                Stream.concat(Stream.of(took), millis.stream()).limit(TURNS).toList();
+        return new Duty(now.plusMillis(Math.max(took, Collections.min(last) * REST_PER_WORK)), last);
     }
 
     Duty within(Duration longestRest) {
-        return new Duty(Comparators.min(due, Instant.now().plus(longestRest)));
+        return new Duty(Comparators.min(due, Instant.now().plus(longestRest)), millis);
     }
 
     Duty notWithin(Duration shortestRest) {
-        return new Duty(Comparators.max(due, Instant.now().plus(shortestRest)));
+        return new Duty(Comparators.max(due, Instant.now().plus(shortestRest)), millis);
     }
 
     boolean hasCome() {

@@ -48,6 +48,7 @@ final class Mirror {
     private final Target target;
     private final Pace pace;
     private final RowReader reader;
+    private final Merging merging;
     private final SourceKeys sourceKeys;
     private final Backfills backfills;
     private final StaleViews views;
@@ -59,6 +60,7 @@ final class Mirror {
         target = sync.target();
         pace = sync.spec().pace();
         reader = new RowReader(sync.mapping());
+        merging = new Merging(sync.mapping());
         sourceKeys = new SourceKeys(sync.mapping());
         backfills = new Backfills(sync);
         views = new StaleViews(sync);
@@ -211,7 +213,7 @@ final class Mirror {
         }
 
         private void write(Reading reading, List<List<String>> keys) {
-            new Merging(sync.mapping()).refuseIn(reading.rows());
+            merging.refuseIn(reading.rows());
             Instant readAt = reading.read().at();
             Difference difference = Difference.of(
                     target,

@@ -19,6 +19,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jboss.logging.Logger;
@@ -56,7 +57,7 @@ final class OutboxFeed implements Feed {
     private final boolean scoped;
 
     private final AtomicBoolean warned = new AtomicBoolean();
-    private volatile Duty farLook = Duty.NOW;
+    private final AtomicReference<Duty> farLook = new AtomicReference<>(Duty.NOW);
 
     OutboxFeed(Session session, Sync sync, Outbox outbox) {
         this.sync = sync;
@@ -108,7 +109,7 @@ final class OutboxFeed implements Feed {
     @Override
     public Changes fresh(Pass pass, int most) {
         Instant began = Instant.now();
-        boolean far = farLook.hasCome();
+        boolean far = farLook.get().hasCome();
         long depth = far ? FAR : NEAR;
         Walk walk = walk(pass);
         List<Writer> writers = walk.query(
@@ -126,7 +127,7 @@ final class OutboxFeed implements Feed {
                 ? Changes.NONE
                 : walk.last("xmin = ANY ('{" + String.join(",", chosen) + "}'::xid[])", events);
         if (far) {
-            farLook = Duty.after(began);
+            farLook.updateAndGet(duty -> duty.after(began));
         }
         return fresh;
     }

@@ -40,12 +40,11 @@ final class Reconciliation {
     }
 
     static boolean isDue(Step step, Sync sync) {
-        return !step.serving()
-                || step.options().has("force")
-                || sync.notes()
-                        .find(sync.job(), NOTE, Duty.class)
-                        .orElse(Duty.NOW)
-                        .hasCome();
+        return !step.serving() || step.options().has("force") || duty(sync).hasCome();
+    }
+
+    private static Duty duty(Sync sync) {
+        return sync.notes().find(sync.job(), NOTE, Duty.class).orElse(Duty.NOW);
     }
 
     /** Empty once it is complete; otherwise what the step should return. */
@@ -72,7 +71,7 @@ final class Reconciliation {
         }
         removeHeld();
         if (instead.isEmpty()) {
-            step.remember(NOTE, Duty.after(began).notWithin(SHORTEST_REST));
+            step.remember(NOTE, duty(sync).after(began).notWithin(SHORTEST_REST));
         }
         return instead;
     }

@@ -2,6 +2,7 @@ package io.tidemark.sync;
 
 import io.tidemark.base.Json;
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Options;
@@ -40,6 +41,11 @@ final class SyncJob implements Job, Outbox.Drain {
     @Override
     public Definition<SyncSpec> definition() {
         return definition;
+    }
+
+    @Override
+    public List<Store> stores() {
+        return List.of(stores.postgres(), stores.clickHouse());
     }
 
     @Override

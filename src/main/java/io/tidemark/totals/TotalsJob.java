@@ -1,6 +1,7 @@
 package io.tidemark.totals;
 
 import io.tidemark.base.Json;
+import io.tidemark.base.Store;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
@@ -21,6 +22,11 @@ import java.util.Map;
 import java.util.Optional;
 
 record TotalsJob(Definition<TotalsSpec> definition, Database database, RedisStore redis, Notes notes) implements Job {
+    @Override
+    public List<Store> stores() {
+        return List.of(database.postgres());
+    }
+
     @Override
     public Lifetime lifetime() {
         return Lifetime.REPEATED;

@@ -2,6 +2,7 @@ package io.tidemark.webhook;
 
 import com.google.common.base.Suppliers;
 import io.tidemark.base.Durations;
+import io.tidemark.base.Store;
 import io.tidemark.postgres.Postgres;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.redis.Shard;
@@ -70,6 +71,11 @@ public final class WebhookJob implements Job {
     @Override
     public Definition<?> definition() {
         return definition;
+    }
+
+    @Override
+    public List<Store> stores() {
+        return List.of(postgres);
     }
 
     @Override

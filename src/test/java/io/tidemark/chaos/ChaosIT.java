@@ -13,6 +13,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
+import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -29,6 +30,8 @@ class ChaosIT {
             SELECT job, state, failure FROM tidemark.run WHERE state IN ('failed', 'incomplete')
             UNION ALL SELECT job, 'rejected', cause FROM tidemark.reject
             """;
+
+    private static final String LATEST_RUNS = "SELECT DISTINCT ON (job) * FROM tidemark.run ORDER BY job, id DESC";
 
     @Test
     void everyKindStaysExactUnderFaults() throws Exception {
@@ -57,6 +60,11 @@ class ChaosIT {
                     });
                     System.out.println("chaos, seed " + SEED + ": right after " + faults.count() + " faults");
                 }
+            } catch (ConditionTimeoutException e) {
+                throw new AssertionError(
+                        "%s: %s%nLatest runs:%n%s%nLatest log lines:%n%s"
+                                .formatted(e.getMessage(), scenarios, estate.pg(LATEST_RUNS), workers.lastLines(12)),
+                        e);
             } finally {
                 Files.writeString(LOG, workers.log());
                 System.out.println(faults + "\nThe workers' log is in " + LOG);

@@ -42,7 +42,8 @@ final class Laps {
             spoiled = false;
             finished++;
         }
-        return latest.equals(checkedRun);
+        // A worker that dies as it starts a run anew leaves the one before cancelled, and the request unanswered.
+        return latest.equals(checkedRun) || latest.endsWith("|cancelled");
     }
 
     /** For the end of a round: the oracle speaks again, now that every frozen owner has woken. */

@@ -110,6 +110,11 @@ final class Workers {
                 .collect(Collectors.joining("\n"));
     }
 
+    String lastLines(int count) {
+        List<String> lines = log().lines().toList();
+        return String.join("\n", lines.subList(Math.max(0, lines.size() - count), lines.size()));
+    }
+
     private void start(Worker worker) {
         worker.program =
                 box.set("TIDEMARK_PORT", String.valueOf(Servers.freePort())).start("serve");

@@ -1,7 +1,9 @@
 package io.tidemark.run.engine;
 
+import com.google.common.collect.Iterables;
 import com.google.common.hash.Hashing;
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.redis.RedisStore;
 import io.tidemark.run.Job;
 import io.tidemark.run.Job.Lifetime;
@@ -60,6 +62,15 @@ public class Runner {
         this.jobs = jobs;
         this.control = control;
         this.redis = redis;
+    }
+
+    /** Has the job's stores connect side by side, and does not wait. Whoever uses one reports what is wrong with it. */
+    public void connect(Job job) {
+        if (job.definition().enabled()) {
+            for (Store store : Iterables.concat(job.stores(), List.of(redis))) {
+                var _ = engine.threads().start(store::ping);
+            }
+        }
     }
 
     /** Runs or resumes the job until it ends or the call stops. Throws what refused or failed it in this process. */

@@ -7,6 +7,8 @@ import io.tidemark.base.Fault;
 import io.tidemark.base.Secrets;
 import io.tidemark.run.FollowUp;
 import io.tidemark.run.Job;
+import io.tidemark.run.Outcome;
+import io.tidemark.run.Step;
 import io.tidemark.run.Work;
 import io.tidemark.run.engine.Call.Caller;
 import io.tidemark.run.ledger.RunRow;
@@ -40,6 +42,7 @@ final class Shift {
     private final Set<String> mine = ConcurrentHashMap.newKeySet();
     private final Map<String, Backoff> troubles = new ConcurrentHashMap<>();
     private final Semaphore news = new Semaphore(0);
+    private final Semaphore lanes;
     private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
     private volatile boolean halted;
     private volatile boolean lockedOut;
@@ -49,6 +52,7 @@ final class Shift {
         this.job = job;
         this.work = work;
         this.run = run;
+        this.lanes = new Semaphore(work.parallelism(), true);
         this.call = call.stoppingAlsoOn(() -> halted || engine.threads().isShuttingDown());
     }
 
@@ -114,7 +118,8 @@ final class Shift {
     private Duration claim(List<UnitRow> open) {
         Duration pause = LOOK_AGAIN;
         for (UnitRow unit : open) {
-            if (unit.stage > open.getFirst().stage || mine.size() >= work.parallelism()) {
+            // One more than there are lanes, so that no lane stands idle while a unit is claimed or stored.
+            if (unit.stage > open.getFirst().stage || mine.size() > work.parallelism()) {
                 break;
             }
             Duration held = unit.heldUntil == null ? Duration.ZERO : Duration.between(Instant.now(), unit.heldUntil);
@@ -177,6 +182,16 @@ final class Shift {
 
     String job() {
         return job.definition().name();
+    }
+
+    /** Takes a step once a lane is free. Empty if the unit has been asked to stop by then. */
+    Optional<Outcome> take(Step step) {
+        lanes.acquireUninterruptibly();
+        try {
+            return step.stopping() ? Optional.empty() : Optional.of(work.step(step));
+        } finally {
+            lanes.release();
+        }
     }
 
     boolean isLockedOut() {

@@ -50,9 +50,9 @@ final class Worker {
     private void takeSteps() {
         // Looked at again now that the claim is visible, so that a job which locks the table cannot miss us.
         boolean more = !shift.isLockedOut();
-        while (more && !step.stopping()) {
+        while (more) {
             Options given = step.options();
-            more = store(work.step(step), given);
+            more = shift.take(step).filter(outcome -> store(outcome, given)).isPresent();
             shift.succeeded(step.unit());
         }
     }

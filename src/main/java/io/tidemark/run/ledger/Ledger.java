@@ -128,9 +128,8 @@ public class Ledger implements Store {
             if (version < VERSION) {
                 guarded(this::migrate);
             }
-            installation = guarded(
-                    () -> outsideTransaction(() -> Sql.list(String.class, "SELECT id FROM tidemark.installation")
-                            .getFirst()));
+            installation = guarded(() -> outsideTransaction(
+                    () -> Sql.texts("id", "FROM tidemark.installation").getFirst()));
         }
         return Optional.of(installation);
     }

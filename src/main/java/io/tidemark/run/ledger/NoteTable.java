@@ -14,11 +14,15 @@ public final class NoteTable {
     }
 
     public static List<String> find(String job, String name) {
-        return Sql.list(String.class, "SELECT value FROM tidemark.note WHERE job = ?1 AND name = ?2", job, name);
+        return values("job = ?1 AND name = ?2", job, name);
     }
 
     public static List<String> startingWith(String prefix) {
-        return Sql.list(String.class, "SELECT value FROM tidemark.note WHERE starts_with(name, ?1)", prefix);
+        return values("starts_with(name, ?1)", prefix);
+    }
+
+    private static List<String> values(String condition, Object... arguments) {
+        return Sql.texts("value", "FROM tidemark.note WHERE " + condition, arguments);
     }
 
     public static void remove(String job, String name) {

@@ -14,6 +14,16 @@ final class Sql {
                 .getResultList();
     }
 
+    /** Names the column's type, about which the driver would otherwise query the catalog on each connection. */
+    static List<String> texts(String column, String from, Object... arguments) {
+        return bind(
+                        Panache.getSession()
+                                .createNativeQuery("SELECT " + column + " " + from, String.class)
+                                .addScalar(column, String.class),
+                        arguments)
+                .getResultList();
+    }
+
     /** Each row bound to a record by its column names. */
     static <T> List<T> records(Class<T> type, String sql, Object... arguments) {
         return list(String.class, "SELECT to_json(r)::text FROM (" + sql + ") r", arguments).stream()

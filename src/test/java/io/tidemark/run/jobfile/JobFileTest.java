@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.base.Store;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
 import io.tidemark.run.Kind;
@@ -32,6 +33,11 @@ class JobFileTest {
             Optional<Long> maxRate) {}
 
     private record Parsed(Definition<?> definition, Lifetime lifetime) implements Job {
+        @Override
+        public List<Store> stores() {
+            return List.of();
+        }
+
         @Override
         public Plan plan() {
             throw new UnsupportedOperationException();
