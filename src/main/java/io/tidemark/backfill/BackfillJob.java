@@ -1,7 +1,6 @@
 package io.tidemark.backfill;
 
 import io.tidemark.base.Json;
-import io.tidemark.base.Refusal;
 import io.tidemark.base.Store;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.postgres.Postgres;
@@ -16,14 +15,12 @@ import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Work;
 import io.tidemark.transfer.Flag;
-import io.tidemark.transfer.NewTable;
 import io.tidemark.transfer.PgSource;
 import io.tidemark.transfer.Queued;
 import io.tidemark.transfer.Repair;
 import io.tidemark.transfer.Verification;
 import io.tidemark.transfer.Writer;
 import java.util.List;
-import java.util.Optional;
 import java.util.TreeMap;
 
 record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, ClickHouse clickHouse, RedisStore redis)
@@ -75,41 +72,26 @@ record BackfillJob(Definition<BackfillSpec> definition, Postgres postgres, Click
 
     @Override
     public Verdict verify(Step step) {
-        Backfill backfill = settled(step, step.options().has("repair"));
+        Backfill backfill = existing();
+        Flag.refuseRepairWhileUp(step, definition.name());
         BackfillSpec spec = definition.spec();
         PgSource source = backfill.source(step);
         step.expect(backfill.estimate(spec.scope(step.runStarted()).condition()).rows());
-        Optional<Repair> repair = step.options()
-                .get("repair")
-                .map(_ -> new Repair(
-                        step,
-                        definition.name(),
-                        backfill.target(),
-                        backfill.writer(),
-                        source,
-                        new Repair.Rules(
-                                spec.maxRemoved().orElse(RemovalLimit.DEFAULT),
-                                backfill.views(),
-                                spec.rebuildViews())));
-        return new Verification(step, backfill.target(), source, repair).run();
+        Repair.Rules rules =
+                new Repair.Rules(spec.maxRemoved().orElse(RemovalLimit.DEFAULT), backfill.views(), spec.rebuildViews());
+        return new Verification(step, definition.name(), backfill.target(), backfill.writer(), source, rules).run();
     }
 
     @Override
     public void retry(Step step, List<Reject> rejects) {
-        Backfill backfill = settled(step, false);
+        Backfill backfill = existing();
         PgSource source = backfill.source(step);
         source.retry(backfill.writer(), source.retryKeyless(rejects));
     }
 
-    private Backfill settled(Step step, boolean repairing) {
+    private Backfill existing() {
         Backfill backfill = resolve();
-        if (NewTable.isProposed(backfill.target().table())) {
-            throw new Refusal("ClickHouse has no table " + backfill.target().name() + " yet; run the job first");
-        }
-        if (repairing && Flag.isUp(step, definition.name())) {
-            throw new Refusal(
-                    "the backfill is not finished, and would send the repaired rows again; run it to its end, or cancel it");
-        }
+        backfill.target().requireCreated();
         return backfill;
     }
 

@@ -30,10 +30,7 @@ final class BackfillPlan {
 
         SequencedMap<String, String> facts = new LinkedHashMap<>();
         facts.put("source", mapping.source().sql());
-        facts.put(
-                "key",
-                String.join(
-                        ", ", mapping.key().stream().map(PgTable.Column::name).toList()));
+        facts.put("key", String.join(", ", mapping.keyNames()));
         facts.put("rows", "about %,d".formatted(backfill.estimate(scope).rows()));
         facts.put("target", target.describe(hasRows));
         target.stamp().ifPresent(column -> facts.put("version", column + " takes the time of the read"));

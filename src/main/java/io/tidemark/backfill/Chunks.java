@@ -45,8 +45,7 @@ final class Chunks {
         ranges = new KeyRanges(backfill.mapping());
         reader = new RowReader(backfill.mapping());
         merging = new Merging(backfill.mapping());
-        size = new ChunkSize(
-                pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
+        size = pace.chunkSize(backfill.throttle());
         blocks = new SpareBlocks(backfill.target(), size);
     }
 

@@ -29,8 +29,7 @@ final class Queueing {
         this.via = via;
         pace = backfill.spec().pace();
         ranges = new KeyRanges(backfill.mapping());
-        size = new ChunkSize(
-                pace.chunkTime(), pace.parallelism(), backfill.throttle().largestChunk(pace.parallelism()));
+        size = pace.chunkSize(backfill.throttle());
     }
 
     void announce(Step step, boolean hadRows) {

@@ -1,7 +1,6 @@
 package io.tidemark.copy;
 
 import io.tidemark.base.Json;
-import io.tidemark.base.Refusal;
 import io.tidemark.base.Store;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.mongo.Mongo;
@@ -17,12 +16,10 @@ import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
 import io.tidemark.run.Work;
 import io.tidemark.transfer.Flag;
-import io.tidemark.transfer.NewTable;
 import io.tidemark.transfer.Repair;
 import io.tidemark.transfer.Verification;
 import io.tidemark.transfer.Writer;
 import java.util.List;
-import java.util.Optional;
 import java.util.TreeMap;
 
 /** Copies MongoDB collections into a ClickHouse table, each document once. */
@@ -97,21 +94,14 @@ public final class CopyJob implements Job {
     @Override
     public Verdict verify(Step step) {
         Copy copy = existing();
-        boolean repairing = step.options().has("repair");
-        if (repairing && Flag.isUp(step, definition.name())) {
-            throw new Refusal(
-                    "the copy is not finished, and would send the repaired rows again; run it to its end, or cancel it");
-        }
+        Flag.refuseRepairWhileUp(step, definition.name());
         MongoSource source = new MongoSource(copy, step);
         step.expect(copy.documents().collections().stream()
                 .mapToLong(collection -> collection.size().documents())
                 .sum());
         Repair.Rules rules =
                 new Repair.Rules(spec.maxRemoved().orElse(RemovalLimit.DEFAULT), copy.views(), spec.rebuildViews());
-        Optional<Repair> repair = Optional.of(
-                        new Repair(step, definition.name(), copy.target(), copy.writer(), source, rules))
-                .filter(_ -> repairing);
-        return new Verification(step, copy.target(), source, repair).run();
+        return new Verification(step, definition.name(), copy.target(), copy.writer(), source, rules).run();
     }
 
     @Override
@@ -121,9 +111,7 @@ public final class CopyJob implements Job {
 
     private Copy existing() {
         Copy copy = resolve();
-        if (NewTable.isProposed(copy.target().table())) {
-            throw new Refusal("ClickHouse has no table " + copy.target().name() + " yet; run the job first");
-        }
+        copy.target().requireCreated();
         return copy;
     }
 

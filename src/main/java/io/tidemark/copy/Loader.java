@@ -14,7 +14,6 @@ import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
 import io.tidemark.run.Throttle;
 import io.tidemark.transfer.ChunkSize;
-import io.tidemark.transfer.Pace;
 import io.tidemark.transfer.SpareBlocks;
 import io.tidemark.transfer.Writer;
 import java.time.Instant;
@@ -38,8 +37,7 @@ final class Loader {
         source = copy.documents();
         writer = copy.writer();
         throttle = copy.throttle();
-        Pace pace = copy.spec().pace();
-        size = new ChunkSize(pace.chunkTime(), pace.parallelism(), throttle.largestChunk(pace.parallelism()));
+        size = copy.spec().pace().chunkSize(throttle);
         blocks = new SpareBlocks(source.layout().target(), size);
     }
 

@@ -215,7 +215,6 @@ final class RebuildWork implements Work {
         spec.keepOld().ifPresent(span -> keys.put("keep_old", span.toSeconds() + "s"));
         spec.maxRemoved().ifPresent(limit -> keys.put("max_removed", limit.toString()));
         String name = next.database().equals(clickHouse.database()) ? next.table() : next.toString();
-        return new FollowUp(
-                "rebuild:" + name, keys, options.has("force") ? Options.NONE.with("force", "true") : Options.NONE);
+        return new FollowUp("rebuild:" + name, keys, options.passedOn());
     }
 }

@@ -19,6 +19,11 @@ public record Options(Map<String, String> values) {
         return Optional.ofNullable(values.get(name));
     }
 
+    /** What a job that this run asks for inherits. */
+    public Options passedOn() {
+        return has("force") ? NONE.with("force", "true") : NONE;
+    }
+
     public Options with(String name, String value) {
         return with(new Options(Map.of(name, value)));
     }

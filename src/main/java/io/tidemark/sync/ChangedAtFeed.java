@@ -70,7 +70,7 @@ final class ChangedAtFeed implements Feed {
         this.sync = sync;
         source = sync.mapping().source();
         column = source.requireColumn(sync.spec().changedAt().orElseThrow());
-        key = sync.mapping().key().stream().map(PgTable.Column::name).toList();
+        key = sync.mapping().keyNames();
         if (!column.type().matches("date|timestamp[^\\[]*")) {
             throw new Refusal("changed_at must name a timestamp, and " + column.name() + " is " + column.type());
         }

@@ -1,12 +1,12 @@
 package io.tidemark.sync;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.Block;
 import io.tidemark.run.Notes;
 import io.tidemark.run.Reject;
 import io.tidemark.run.Step;
 import io.tidemark.run.Verdict;
+import io.tidemark.transfer.Flag;
 import io.tidemark.transfer.PgSource;
 import io.tidemark.transfer.Rejects;
 import io.tidemark.transfer.Repair;
@@ -30,20 +30,16 @@ record SyncAudit(Step step, Sync sync, Feed feed, PgSource rows) implements Sour
     private static final int MISFITS_AT_ONCE = 10_000;
 
     static Verdict verify(Step step, Sync sync, Feed feed) {
-        boolean repairing = step.options().has("repair");
-        if (repairing) {
+        if (step.options().has("repair")) {
             new Backfills(sync).copying().forEach(job -> {
-                throw new Refusal(job
-                        + " is not finished, and would send the repaired rows again; run it to its end, or cancel it");
+                throw Flag.unfinished(job);
             });
         }
         Source source = new SyncAudit(step, sync, feed, sync.source(step));
         Repair.Rules rules = new Repair.Rules(
                 sync.spec().removalLimit(), sync.views(), sync.spec().rebuildViews());
         step.expect(sync.mapping().source().estimatedRows());
-        Optional<Repair> repair =
-                Optional.of(new Repair(step, sync.job(), sync.target(), sync.writer(), source, rules));
-        return new Verification(step, sync.target(), source, repair.filter(_ -> repairing)).run();
+        return new Verification(step, sync.job(), sync.target(), sync.writer(), source, rules).run();
     }
 
     @Override

@@ -1,7 +1,6 @@
 package io.tidemark.sync;
 
 import io.tidemark.base.Json;
-import io.tidemark.base.Refusal;
 import io.tidemark.base.Store;
 import io.tidemark.run.Definition;
 import io.tidemark.run.Job;
@@ -135,9 +134,7 @@ final class SyncJob implements Job, Outbox.Drain {
 
     private Sync existing() {
         Sync sync = resolve();
-        if (NewTable.isProposed(sync.target().table())) {
-            throw new Refusal("ClickHouse has no table " + sync.target().name() + " yet; run the job first");
-        }
+        sync.target().requireCreated();
         return sync;
     }
 

@@ -25,10 +25,7 @@ final class SyncPlan {
         boolean missing = NewTable.isProposed(target.table());
         SequencedMap<String, String> facts = new LinkedHashMap<>();
         facts.put("source", mapping.source().sql());
-        facts.put(
-                "key",
-                String.join(
-                        ", ", mapping.key().stream().map(PgTable.Column::name).toList()));
+        facts.put("key", String.join(", ", mapping.keyNames()));
         facts.put(
                 "target", target.name() + " (" + target.table().engine() + ")" + (missing ? ": will be created" : ""));
         facts.put(

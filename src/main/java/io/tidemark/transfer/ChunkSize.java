@@ -13,6 +13,7 @@ public final class ChunkSize {
     private static final long FIRST = 1_000;
     private static final long MOST = 1_000_000;
     private static final int FASTEST_GROWTH = 64;
+    private static final int GROWTH_WHEN_FAR = 8;
     private static final double TOLERATED_DELAY = 1.5;
     private static final int TIMES_THE_OVERHEAD = 3;
     /** The rest of the heap is for garbage, for look-ups and for buffers that are copied as they grow. */
@@ -27,6 +28,8 @@ public final class ChunkSize {
     private long rows;
     /** The quickest chunk so far, which is about what any chunk costs, however small. */
     private long overheadNanos = Long.MAX_VALUE;
+
+    private long fewestRows = Long.MAX_VALUE;
 
     /** {@code most} caps the rows of a chunk: see {@code Throttle.largestChunk}. */
     public ChunkSize(Duration targetTime, int parallelism, long most) {
@@ -63,8 +66,13 @@ public final class ChunkSize {
     /** Learns from a chunk that spanned so many rows, filled a block of so many bytes and held the source so long. */
     public synchronized void took(long spanned, long blockBytes, Duration time) {
         overheadNanos = Math.min(overheadNanos, time.toNanos());
-        double byTime = (double) Math.max(targetTime.toNanos(), overheadNanos * TIMES_THE_OVERHEAD)
-                / Math.max(1, time.toNanos());
+        fewestRows = Math.min(fewestRows, spanned);
+        double allowed = Math.max(targetTime.toNanos(), overheadNanos * TIMES_THE_OVERHEAD);
+        double byTime = allowed / Math.max(1, time.toNanos());
+        if (spanned >= 2 * fewestRows && time.toNanos() < overheadNanos * TOLERATED_DELAY) {
+            // More rows took hardly longer, so the stores are far and the time is that of the round trips.
+            byTime = Math.max(byTime, GROWTH_WHEN_FAR);
+        }
         double byMemory = 0.9 * bytes() / Math.max(1, blockBytes);
         // Small blocks cost ClickHouse more merges, so a chunk that is only a little slow stays as it is.
         byTime = byTime < 1 && byTime > 1 / TOLERATED_DELAY ? 1 : byTime;

@@ -1,7 +1,6 @@
 package io.tidemark.transfer;
 
 import io.tidemark.run.Activity;
-import io.tidemark.run.Options;
 import io.tidemark.run.Outcome;
 import io.tidemark.run.Step;
 import io.tidemark.run.Unit;
@@ -21,8 +20,7 @@ public record Completion(boolean rebuildViews) {
             step.report(Activity.of("rebuilding views", "rebuilding " + stale));
             step.save();
             step.advance(new Completion(false));
-            Options options = step.options().has("force") ? Options.NONE.with("force", "true") : Options.NONE;
-            return new Outcome.Await(stale.rebuilds(options));
+            return new Outcome.Await(stale.rebuilds(step.options().passedOn()));
         }
         Flag.lower(step, job);
         step.report(Activity.of("copied", summary));

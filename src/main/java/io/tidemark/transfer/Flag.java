@@ -1,5 +1,6 @@
 package io.tidemark.transfer;
 
+import io.tidemark.base.Refusal;
 import io.tidemark.clickhouse.ClickHouse;
 import io.tidemark.clickhouse.TableName;
 import io.tidemark.run.Notes;
@@ -16,8 +17,19 @@ public record Flag(String target) {
         return new Flag(table.database().equals(clickHouse.database()) ? table.table() : table.toString());
     }
 
-    public static boolean isUp(Step step, String job) {
-        return step.notes().find(job, Notes.BACKFILL_IN_PROGRESS, Flag.class).isPresent();
+    public static void refuseRepairWhileUp(Step step, String job) {
+        if (step.options().has("repair")
+                && step.notes()
+                        .find(job, Notes.BACKFILL_IN_PROGRESS, Flag.class)
+                        .isPresent()) {
+            throw unfinished(job);
+        }
+    }
+
+    /** Why a table cannot be repaired while this job is filling it. */
+    public static Refusal unfinished(String job) {
+        return new Refusal(
+                job + " is not finished, and would send the repaired rows again; run it to its end, or cancel it");
     }
 
     public static void lower(Step step, String job) {

@@ -34,7 +34,7 @@ public record KeyRanges(String table, List<String> columns, List<String> casts, 
     public KeyRanges(Mapping mapping) {
         this(
                 mapping.source().sql(),
-                mapping.key().stream().map(PgTable.Column::name).toList(),
+                mapping.keyNames(),
                 mapping.columns().stream()
                         .limit(mapping.key().size())
                         .map(column -> "::" + column.type().sql())

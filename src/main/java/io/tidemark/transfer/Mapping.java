@@ -207,9 +207,13 @@ public record Mapping(PgTable source, List<PgTable.Column> key, Target target, L
                 .collect(Collectors.joining(", ", "SELECT ", " FROM " + source.sql() + " WHERE " + condition));
     }
 
+    public List<String> keyNames() {
+        return key.stream().map(PgTable.Column::name).toList();
+    }
+
     /** The source's key columns, quoted, with commas between. */
     public String keyList() {
-        return PgSql.names(key.stream().map(PgTable.Column::name).toList());
+        return PgSql.names(keyNames());
     }
 
     /** For a plan: the columns that could reject a row, each with an example. */

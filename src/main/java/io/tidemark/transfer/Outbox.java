@@ -24,8 +24,7 @@ public record Outbox(PgTable table, List<PgTable.Column> key, Optional<PgTable.C
     public record Keys(String table, List<String> key, Optional<String> processed, Map<String, String> columns) {
         /** By default, they are named as in the source. */
         public List<String> keyFor(Mapping mapping) {
-            List<String> source =
-                    mapping.key().stream().map(PgTable.Column::name).toList();
+            List<String> source = mapping.keyNames();
             if (!key.isEmpty() && key.size() != source.size()) {
                 throw new Refusal(
                         "the outbox's key %s does not match the source's %s; give both the same number of columns"

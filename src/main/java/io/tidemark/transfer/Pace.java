@@ -1,6 +1,7 @@
 package io.tidemark.transfer;
 
 import io.tidemark.base.Refusal;
+import io.tidemark.run.Throttle;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -23,6 +24,10 @@ public record Pace(int parallelism, Duration chunkTime, long maxRejects) {
 
     public static Pace of(Optional<Integer> parallelism, Optional<Duration> chunkTime, Optional<Long> maxRejects) {
         return new Pace(parallelism.orElse(2), chunkTime.orElse(Duration.ofSeconds(1)), maxRejects.orElse(1_000L));
+    }
+
+    public ChunkSize chunkSize(Throttle throttle) {
+        return new ChunkSize(chunkTime, parallelism, throttle.largestChunk(parallelism));
     }
 
     /** After this a chunk's statement is cancelled, and the chunk halved. */

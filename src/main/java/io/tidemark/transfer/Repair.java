@@ -32,7 +32,7 @@ public final class Repair {
     private long strayRows;
     private long repaired;
 
-    public Repair(Step step, String job, Target target, Writer writer, Source source, Rules rules) {
+    Repair(Step step, String job, Target target, Writer writer, Source source, Rules rules) {
         this.step = step;
         this.job = job;
         this.target = target;

@@ -163,6 +163,13 @@ public final class Target {
         return name() + " (" + table.engine() + "): " + (hasRows ? filled : empty);
     }
 
+    /** For what follows a run, which creates a missing table. */
+    public void requireCreated() {
+        if (NewTable.isProposed(table)) {
+            throw new Refusal("ClickHouse has no table " + name() + " yet; run the job first");
+        }
+    }
+
     public boolean hasRows() {
         return (!NewTable.isProposed(table) || ChTable.find(clickHouse, name()).isPresent())
                 && !clickHouse

@@ -46,12 +46,12 @@ public final class Verification {
     private final List<Difference> listed = new ArrayList<>();
     private long differing;
 
-    /** With a repair, what differs is rewritten. */
-    public Verification(Step step, Target target, Source source, Optional<Repair> repair) {
+    /** If the step has the option {@code repair}, what differs is rewritten through the writer. */
+    public Verification(Step step, String job, Target target, Writer writer, Source source, Repair.Rules rules) {
         this.step = step;
         this.target = target;
         this.source = source;
-        this.repair = repair;
+        this.repair = step.options().get("repair").map(_ -> new Repair(step, job, target, writer, source, rules));
     }
 
     public Verdict run() {

@@ -3,6 +3,7 @@ package io.tidemark.webhook;
 import com.google.common.base.Throwables;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.tidemark.base.Durations;
 import io.tidemark.base.Refusal;
 import io.tidemark.base.Trust;
@@ -15,6 +16,7 @@ import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.RequestOptions;
@@ -37,6 +39,13 @@ final class Caller implements AutoCloseable {
 
     /** Under the 5 s after which common servers close an idle connection, which would fail the call that meets it. */
     private static final int IDLE_SECONDS = 3;
+
+    // Encoded once, and not for each call.
+    private static final CharSequence JSON = HttpHeaders.createOptimized("application/json");
+    private static final CharSequence AGENT = HttpHeaders.createOptimized("Tidemark");
+    private static final CharSequence ID = HttpHeaders.createOptimized("webhook-id");
+    private static final CharSequence TIMESTAMP = HttpHeaders.createOptimized("webhook-timestamp");
+    private static final CharSequence SIGNATURE = HttpHeaders.createOptimized("webhook-signature");
 
     private final Vertx vertx;
     private final Context context;
@@ -147,13 +156,13 @@ final class Caller implements AutoCloseable {
             request = opened;
             String id = idPrefix + call.delivery().event().id();
             long timestamp = System.currentTimeMillis() / 1000;
-            opened.putHeader("content-type", "application/json")
-                    .putHeader("user-agent", "Tidemark")
-                    .putHeader("webhook-id", id)
-                    .putHeader("webhook-timestamp", String.valueOf(timestamp));
+            opened.putHeader(HttpHeaders.CONTENT_TYPE, JSON)
+                    .putHeader(HttpHeaders.USER_AGENT, AGENT)
+                    .putHeader(ID, id)
+                    .putHeader(TIMESTAMP, String.valueOf(timestamp));
             String signature = call.endpoint().signature(id, timestamp, call.body());
             if (!signature.isEmpty()) {
-                opened.putHeader("webhook-signature", signature);
+                opened.putHeader(SIGNATURE, signature);
             }
             call.endpoint().authorization().ifPresent(login -> opened.putHeader("authorization", login));
             headers.forEach(opened::putHeader);
@@ -162,7 +171,8 @@ final class Caller implements AutoCloseable {
 
         /** The status decides. The body is read only so that the connection can serve the next call. */
         private Future<Void> read(HttpClientResponse response) {
-            answer = Reply.of(response.statusCode(), Objects.toString(response.getHeader("retry-after"), ""));
+            answer = Reply.of(
+                    response.statusCode(), Objects.toString(response.getHeader(HttpHeaderNames.RETRY_AFTER), ""));
             response.handler(chunk -> {
                 bytesRead += chunk.length();
                 if (bytesRead > REPLY_BYTES) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.copy.Source;
 import io.tidemark.testing.Sandbox;
+import java.io.IOException;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -56,9 +57,7 @@ class CopyBench {
     @Test
     void events() throws Exception {
         long rows = Race.size("rows", 2_000_000) / 1000 * 1000;
-        source.get("one").insertOne(new BsonDocument());
-        source.run(NUMBERS.formatted(rows) + EVENTS);
-        Distance distance = Distance.setUp(box);
+        Distance distance = load(rows, EVENTS);
         String right = box.ch(EXPECTED.formatted(rows));
         box.jobs("""
                 jobs:
@@ -89,9 +88,7 @@ class CopyBench {
     @Test
     void nested() throws Exception {
         long rows = Race.size("rows", 2_000_000) / 4000 * 1000;
-        source.get("one").insertOne(new BsonDocument());
-        source.run(NUMBERS.formatted(rows) + NESTED);
-        Distance distance = Distance.setUp(box);
+        Distance distance = load(rows, NESTED);
         box.jobs("jobs: {it: {kind: copy, from: %s.nested, columns: {country: user.address.country, age: user.age}}}"
                 .formatted(box.name));
         String digest =
@@ -113,6 +110,12 @@ class CopyBench {
                         FROM mongodb('mongodb://127.0.0.1:%d/%s', 'nested', '_id String, user String, tags Array(String), items String')
                         """.formatted(distance.mongoPort(), box.name)))
                 .run();
+    }
+
+    private Distance load(long rows, String documents) throws IOException {
+        source.get("one").insertOne(new BsonDocument());
+        source.run(NUMBERS.formatted(rows) + documents);
+        return Distance.setUp(box);
     }
 
     /** The common check forgives a document that is there twice, as mongodb() leaves some. */

@@ -29,6 +29,14 @@ class ChunkSizeTest {
     }
 
     @Test
+    void growsQuicklyWhileRoundTripsTakeAllTheTime() {
+        size.took(1_000, 1_000, Duration.ofMillis(400));
+        size.took(3_000, 3_000, Duration.ofMillis(410));
+
+        assertThat(size.rows()).isEqualTo(24_000);
+    }
+
+    @Test
     void staysWithinItsMemory() {
         assertThat(settle(_ -> 1, 1 << 20) << 20).isBetween(size.bytes() / 2, size.bytes());
     }
