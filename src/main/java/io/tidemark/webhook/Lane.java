@@ -33,7 +33,7 @@ final class Lane {
     private static final long PACE_WINDOW = 5_000;
     private static final long TOLERATED_LAG = 60_000;
     /** Short, because each garbage collection copies the bodies that wait. */
-    private static final long APPETITE_WINDOW = 50;
+    private static final long APPETITE_WINDOW = 100;
 
     private static final int FEWEST_READY = 4;
     private static final int MOST_READY = 2 * Feeder.BATCH;
