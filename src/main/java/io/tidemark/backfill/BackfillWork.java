@@ -144,6 +144,11 @@ final class BackfillWork implements Work {
     }
 
     @Override
+    public int unitsInReserve() {
+        return parallelism() / 2;
+    }
+
+    @Override
     public long maxRejects() {
         return backfill.spec().pace().maxRejects();
     }

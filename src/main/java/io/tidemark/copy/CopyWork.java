@@ -70,6 +70,11 @@ final class CopyWork implements Work {
     }
 
     @Override
+    public int unitsInReserve() {
+        return parallelism() / 2;
+    }
+
+    @Override
     public long maxRejects() {
         return copy.spec().pace().maxRejects();
     }

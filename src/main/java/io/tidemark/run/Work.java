@@ -24,6 +24,14 @@ public interface Work extends AutoCloseable {
         return 1;
     }
 
+    /**
+     * How many more it owns, so that the next step need not wait for a claim. Other processes cannot take those, so
+     * this is for runs of many units.
+     */
+    default int unitsInReserve() {
+        return 0;
+    }
+
     /** The run fails once it has more open rejects than this. */
     default long maxRejects() {
         return 1_000;

@@ -2,14 +2,16 @@ package io.tidemark.chaos;
 
 import static io.tidemark.testing.Program.eventually;
 
+import io.tidemark.testing.Program;
 import io.tidemark.testing.RedisServer;
 import java.io.IOException;
+import java.time.Duration;
 
 /** A Redis master and its replica, behind a sentinel. */
 final class RedisPair implements AutoCloseable {
     static final String NAME = "chaos";
 
-    private static final String DURABLE = "--appendonly yes --repl-diskless-sync-delay 0";
+    private static final String DURABLE = RedisServer.OUTLIVES_A_KILL + " --repl-diskless-sync-delay 0";
 
     private final RedisServer first = new RedisServer(DURABLE);
     private final RedisServer second = new RedisServer(DURABLE);
@@ -19,7 +21,8 @@ final class RedisPair implements AutoCloseable {
         follow(second, first);
         sentinel = new RedisServer("--sentinel");
         sentinel.call("SENTINEL", "MONITOR", NAME, "127.0.0.1", "" + first.port, "1");
-        sentinel.call("SENTINEL", "SET", NAME, "down-after-milliseconds", "2000", "failover-timeout", "3000");
+        sentinel.call("SENTINEL", "SET", NAME, "failover-timeout", "3000");
+        failOverAfter(Program.PATIENCE);
         eventually(
                 "the sentinel knows the replica",
                 () -> sentinel.call("SENTINEL", "REPLICAS", NAME).contains(":" + second.port));
@@ -42,9 +45,16 @@ final class RedisPair implements AutoCloseable {
     void failOver() throws IOException {
         RedisServer old = master();
         old.kill();
+        failOverAfter(Duration.ofSeconds(2));
         eventually("the replica takes over", () -> master() != old);
+        failOverAfter(Program.PATIENCE);
         old.startAsReplicaOf(other(old));
         awaitReplica();
+    }
+
+    /** A master that is only slow to start must keep its place: whatever it accepted alone would go with it. */
+    private void failOverAfter(Duration silence) {
+        sentinel.call("SENTINEL", "SET", NAME, "down-after-milliseconds", String.valueOf(silence.toMillis()));
     }
 
     void cutConnections() {
@@ -72,6 +82,7 @@ final class RedisPair implements AutoCloseable {
 
     private static boolean isInStep(RedisServer replica, RedisServer master) {
         return replica.call("INFO", "replication").contains("master_link_status:up")
+                && replica.call("INFO", "persistence").contains("aof_rewrite_in_progress:0\r\naof_rewrite_scheduled:0")
                 && master.call("INFO", "replication").contains("state=online");
     }
 

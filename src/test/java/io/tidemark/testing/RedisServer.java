@@ -14,6 +14,9 @@ import org.apache.commons.io.FileUtils;
 
 /** A Redis of a test's own, on a free loopback port, with no login. */
 public final class RedisServer implements AutoCloseable {
+    /** Writes each change before it replies. With its usual everysec, Redis holds writes back while the disk is busy. */
+    public static final String OUTLIVES_A_KILL = "--appendonly yes --appendfsync no";
+
     public final int port = Servers.freePort();
 
     private final Path folder = Files.createTempDirectory("tidemark-redis");

@@ -25,8 +25,14 @@ final class WarmUp {
     private WarmUp() {}
 
     static List<String> javaOptions() {
-        // The JVM may warn about a cache, and does so on standard output.
-        return ready ? List.of("-XX:AOTCache=" + CACHE, "-Xlog:disable") : List.of();
+        // The JVM may warn about a cache, and does so on standard output. A short run does not repay compiling ahead.
+        return ready
+                ? List.of(
+                        "-XX:AOTCache=" + CACHE,
+                        "-Xlog:disable",
+                        "-XX:+UnlockDiagnosticVMOptions",
+                        "-XX:-AOTReplayTraining")
+                : List.of();
     }
 
     /** Called between tests, so that none is held up midway. */

@@ -33,7 +33,7 @@ final class Hooks implements AutoCloseable {
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     Hooks() throws IOException {
-        redis = box.closing(new RedisServer("--appendonly yes"));
+        redis = box.closing(new RedisServer(RedisServer.OUTLIVES_A_KILL));
         box.set("TIDEMARK_REDIS_URL", redis.url())
                 .set("TIDEMARK_TOKEN", TOKEN)
                 .set("SECRET", SECRET)

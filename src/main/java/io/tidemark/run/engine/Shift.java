@@ -118,8 +118,7 @@ final class Shift {
     private Duration claim(List<UnitRow> open) {
         Duration pause = LOOK_AGAIN;
         for (UnitRow unit : open) {
-            // One more than there are lanes, so that no lane stands idle while a unit is claimed or stored.
-            if (unit.stage > open.getFirst().stage || mine.size() > work.parallelism()) {
+            if (unit.stage > open.getFirst().stage || mine.size() >= work.parallelism() + work.unitsInReserve()) {
                 break;
             }
             Duration held = unit.heldUntil == null ? Duration.ZERO : Duration.between(Instant.now(), unit.heldUntil);
