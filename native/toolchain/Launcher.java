@@ -46,7 +46,8 @@ public class Launcher {
     if (main == null) fail("usage: native-image [options] (-jar FILE | -cp PATH CLASS) [NAME]");
 
     List<String> command = new ArrayList<>(List.of("-XX:+UseParallelGC", "-XX:MaxRAMPercentage=60", "-XX:GCTimeRatio=9",
-        "-Xss10m", "-Xshare:off", "-XX:+UnlockExperimentalVMOptions", "-XX:+EnableJVMCI", "-XX:-UseJVMCICompiler",
+        "-XX:+UseTransparentHugePages", "-Xss10m", "-Xshare:off",
+        "-XX:+UnlockExperimentalVMOptions", "-XX:+EnableJVMCI", "-XX:-UseJVMCICompiler",
         "-Djava.system.class.loader=com.oracle.svm.hosted.NativeImageSystemClassLoader", "-Djava.awt.headless=true",
         "-Dorg.graalvm.version=" + version, "-Dorg.graalvm.vendorversion=GraalVM CE " + version + "+0",
         "-Dorg.graalvm.nativeimage.imagecode=buildtime", "-Dcom.oracle.graalvm.isaot=true",

@@ -7,10 +7,12 @@ import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** New definitions, reverts, chosen partitions and verification. */
+@Tag("many-starts")
 class RebuildChangeIT {
     @RegisterExtension
     final Sandbox box = new Sandbox();

@@ -11,10 +11,12 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Every engine and shape of query comes out equal to the view's query over its source. */
+@Tag("many-starts")
 class RebuildIT {
     @RegisterExtension
     final Sandbox box = new Sandbox();

@@ -7,10 +7,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Stopping and going on, shown on a backfill that {@code max_rate} keeps from finishing. */
+@Tag("many-starts")
 class ControlIT {
     private static final String SLOW = "jobs: {orders: {kind: backfill, from: orders, max_rate: 50}}";
     private static final String FLAGS = "SELECT job FROM tidemark.backfills_in_progress";

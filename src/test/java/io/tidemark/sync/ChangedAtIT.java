@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.sql.Connection;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class ChangedAtIT {
     @RegisterExtension
     final Sandbox box = new Sandbox();

@@ -8,9 +8,11 @@ import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.io.IOException;
 import java.sql.Connection;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class WithBackfillIT {
     static final String BUILD_JOBS = """
             jobs:

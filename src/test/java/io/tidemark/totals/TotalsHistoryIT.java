@@ -7,10 +7,12 @@ import io.tidemark.testing.Program;
 import io.tidemark.testing.Sandbox;
 import java.time.LocalDate;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Totals that must not change: those past the source's retention, the closed, and many at once. */
+@Tag("many-starts")
 class TotalsHistoryIT {
     @RegisterExtension
     final Sandbox box = new Sandbox();
