@@ -14,9 +14,11 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.time.Duration;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class GentleIT {
     private static final String TABLE = """
             CREATE TABLE t (id int PRIMARY KEY, at timestamptz NOT NULL DEFAULT now());

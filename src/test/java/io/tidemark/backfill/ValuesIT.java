@@ -8,9 +8,11 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class ValuesIT {
     /** How to make a random value of a type, and how each store prints it, with {@code $} for the column. */
     private record Sample(String type, String random, String inPostgres, String inClickHouse) {

@@ -9,9 +9,11 @@ import io.tidemark.testing.Sandbox;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class VerifyIT {
     private static final String SOURCE = """
             CREATE TABLE t AS SELECT id, 'shop' AS tenant, 'open' AS status, md5(id::text) AS note, now() AS at FROM generate_series(1, 3000) id;

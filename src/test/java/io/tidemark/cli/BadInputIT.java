@@ -7,10 +7,12 @@ import io.tidemark.testing.Sandbox;
 import io.tidemark.testing.Servers;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Bad input gets a line or two that name the cause, with no stack trace and no secret, and nothing changes. */
+@Tag("many-starts")
 class BadInputIT {
     private static final String PASSWORD = "wrong-hunter2";
 

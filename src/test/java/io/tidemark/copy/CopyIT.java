@@ -9,9 +9,11 @@ import java.util.List;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonString;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("many-starts")
 class CopyIT {
     /** A value of every type that an _id can have, each with its own text. */
     private static final List<String> KEYS = List.of(

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Races with writers, crashes and lost replies, each placed at the statement where it hurts. */
+@Tag("many-starts")
 class RebuildFaultIT {
     private static final String[] REBUILD = {"rebuild", "daily_mv", "--slice-rows", "20000"};
     private static final String JOB = "rebuild:daily_mv";
